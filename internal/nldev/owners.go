@@ -1,0 +1,165 @@
+package nldev
+
+import (
+	"fmt"
+	"time"
+)
+
+// Owner is a process or a kernel module. Both are empty for a process outside our PID namespace.
+type Owner struct {
+	PID    uint32 `json:"pid,omitempty"`
+	Module string `json:"module,omitempty"`
+}
+
+// Holding is what one owner has of one type of object on one port.
+type Holding struct {
+	Owner
+	Type  string `json:"type"`           // qp, cq or mr
+	Port  uint32 `json:"port,omitempty"` // 0 unless a queue pair is bound to one
+	Count uint64 `json:"count"`
+	Bytes uint64 `json:"bytes,omitempty"` // of memory regions
+}
+
+// CounterSet is a set of hardware counters that an administrator has bound to queue pairs.
+type CounterSet struct {
+	ID       uint32    `json:"id"`
+	Port     uint32    `json:"port"`
+	Owner    Owner     `json:"owner"`   // empty unless all its queue pairs have the same
+	QPType   int       `json:"qp_type"` // -1 unless all its queue pairs have the same
+	Counters []Counter `json:"counters"`
+}
+
+// Ownership says who holds a device's objects.
+type Ownership struct {
+	Holdings []Holding    `json:"holdings"`
+	Sets     []CounterSet `json:"sets,omitempty"`
+}
+
+// dumpLimit ends a dump that would keep a driver busy for too long: it is asked about every queue pair.
+const dumpLimit = 30 * time.Second
+
+var errDumpTooLong = fmt.Errorf("listing the device's objects took over %v", dumpLimit)
+
+type queuePair struct {
+	owner Owner
+	kind  int
+}
+
+type ownershipQuery struct {
+	conn       *Conn
+	device     uint32
+	deadline   time.Time
+	result     Ownership
+	rows       map[Holding]int
+	queuePairs map[uint32]queuePair
+}
+
+// Ownership lists a device's queue pairs, completion queues, memory regions and counter sets.
+func (c *Conn) Ownership(device uint32) (Ownership, error) {
+	q := ownershipQuery{
+		conn: c, device: device, deadline: time.Now().Add(dumpLimit),
+		rows: map[Holding]int{}, queuePairs: map[uint32]queuePair{},
+	}
+	for _, object := range []struct {
+		name          string
+		command, nest uint16
+	}{{"qp", commandQPGet, attrQPs}, {"cq", commandCQGet, attrCQs}, {"mr", commandMRGet, attrMRs}} {
+		if err := q.dump(object.command, object.nest, func(entry attributes) { q.addObject(object.name, entry) }); err != nil {
+			return Ownership{}, err
+		}
+	}
+	err := q.dump(commandStatGet, attrSets, q.addSet, argument{attrStatResource, attrQPs})
+	return q.result, err
+}
+
+func (q *ownershipQuery) dump(command, nest uint16, add func(attributes), arguments ...argument) error {
+	return q.conn.ask(command, flagDump, func(reply []byte) error {
+		var bad bool
+		for a := (attributes{rest: reply, bad: &bad}); a.find(nest); {
+			for entries := a.nested(); entries.next(); {
+				add(entries.nested())
+			}
+		}
+		if time.Now().After(q.deadline) {
+			return errDumpTooLong
+		}
+		return verdict(bad)
+	}, append(arguments, argument{attrDeviceIndex, q.device})...)
+}
+
+func (q *ownershipQuery) addObject(objectType string, a attributes) {
+	key := Holding{Type: objectType}
+	var length, number, qpType uint64
+	for a.next() {
+		switch a.kind {
+		case attrPortIndex:
+			key.Port = uint32(a.number())
+		case attrPID:
+			key.PID = uint32(a.number())
+		case attrKernelName:
+			key.Module = string(a.text())
+		case attrMRLength:
+			length = a.number()
+		case attrQPNumber:
+			number = a.number()
+		case attrQPType:
+			qpType = a.number()
+		}
+	}
+	if objectType == "qp" {
+		q.queuePairs[uint32(number)] = queuePair{key.Owner, int(uint8(qpType))}
+	}
+	row, known := q.rows[key]
+	if !known {
+		row = len(q.result.Holdings)
+		q.rows[key] = row
+		q.result.Holdings = append(q.result.Holdings, key)
+	}
+	q.result.Holdings[row].Count++
+	// A region that pages in the whole address space on demand claims the largest length and pins nothing.
+	if int64(length) > 0 {
+		q.result.Holdings[row].Bytes += length
+	}
+}
+
+func (q *ownershipQuery) addSet(a attributes) {
+	set := CounterSet{QPType: -1}
+	for a.next() {
+		switch a.kind {
+		case attrPortIndex:
+			set.Port = uint32(a.number())
+		case attrSetID:
+			set.ID = uint32(a.number())
+		case attrCounters:
+			set.Counters = counterTable.decode(a.nested(), nil)
+		case attrQPs:
+			set.Owner, set.QPType = q.common(a.nested())
+		}
+	}
+	q.result.Sets = append(q.result.Sets, set)
+}
+
+// common returns what the listed queue pairs share.
+func (q *ownershipQuery) common(entries attributes) (Owner, int) {
+	shared, first := queuePair{kind: -1}, true
+	for entries.next() {
+		a := entries.nested()
+		if !a.find(attrQPNumber) {
+			continue
+		}
+		pair, known := q.queuePairs[uint32(a.number())]
+		if !known {
+			continue
+		}
+		if first {
+			shared, first = pair, false
+		}
+		if pair.owner != shared.owner {
+			shared.owner = Owner{}
+		}
+		if pair.kind != shared.kind {
+			shared.kind = -1
+		}
+	}
+	return shared.owner, shared.kind
+}

@@ -1,0 +1,137 @@
+package recording
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/text"
+)
+
+const (
+	formatName = "otelrdma-recording"
+	// Version is the format that this release writes. It reads all earlier ones.
+	Version = 1
+)
+
+// Limits. A moment of 256 ports takes about 1 MiB and 50,000 values.
+const (
+	MaxMoments    = 10_000
+	maxSize       = 128 << 20
+	maxMomentSize = 16 << 20
+	maxValues     = 1 << 20 // a value can take far more memory than text
+)
+
+type header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+	Moments int    `json:"moments"`
+}
+
+// Recording keeps its moments as text, so that only one at a time takes its full size in memory.
+type Recording struct {
+	moments [][]byte
+	size    int
+}
+
+// Len returns the number of moments.
+func (r *Recording) Len() int { return len(r.moments) }
+
+// Add appends a moment.
+func (r *Recording) Add(m *Moment) error {
+	line, err := json.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return r.addLine(line)
+}
+
+func (r *Recording) addLine(line []byte) error {
+	switch {
+	case len(line) > maxMomentSize || bytes.Count(line, []byte(","))+bytes.Count(line, []byte("{")) > maxValues:
+		return errMomentTooLarge
+	case r.size+len(line) > maxSize:
+		return fmt.Errorf("larger than the limit of %d MiB uncompressed", maxSize>>20)
+	case len(r.moments) == MaxMoments:
+		return fmt.Errorf("more than the limit of %d moments", MaxMoments)
+	}
+	r.moments, r.size = append(r.moments, line), r.size+len(line)
+	return nil
+}
+
+var errMomentTooLarge = fmt.Errorf("a moment exceeds the limit of %d MiB or %d values", maxMomentSize>>20, maxValues)
+
+func (r *Recording) moment(i int) *Moment {
+	m := new(Moment)
+	_ = json.Unmarshal(r.moments[i], m) // checked when it was added
+	return m
+}
+
+// Write stores the recording as gzip-compressed lines of JSON.
+func (r *Recording) Write(w io.Writer) error {
+	compressed, _ := gzip.NewWriterLevel(w, gzip.BestCompression) // fails for a wrong level only
+	if err := json.NewEncoder(compressed).Encode(header{formatName, Version, len(r.moments)}); err != nil {
+		return err
+	}
+	for _, line := range r.moments {
+		if _, err := fmt.Fprintf(compressed, "%s\n", line); err != nil {
+			return err
+		}
+	}
+	return compressed.Close()
+}
+
+// Read loads and checks a whole recording, compressed or not.
+func Read(from io.Reader) (*Recording, error) {
+	r, err := read(bufio.NewReader(from))
+	if err != nil {
+		return nil, fmt.Errorf("%w recording: %w", fault.ErrMalformed, err)
+	}
+	return r, nil
+}
+
+func read(input *bufio.Reader) (*Recording, error) {
+	var plain io.Reader = input
+	if magic, _ := input.Peek(2); string(magic) == "\x1f\x8b" {
+		var err error
+		if plain, err = gzip.NewReader(input); err != nil {
+			return nil, err
+		}
+	}
+	lines := bufio.NewScanner(io.LimitReader(plain, 2*maxSize)) // blank lines count too
+	lines.Buffer(nil, maxMomentSize+2)
+	var head header
+	if !lines.Scan() || json.Unmarshal(text.Trim(lines.Bytes()), &head) != nil || head.Format != formatName {
+		return nil, errors.New("not made by 'otelrdma record'")
+	}
+	if head.Version < 1 || head.Version > Version {
+		return nil, fmt.Errorf("format version %d, but this release reads up to %d", head.Version, Version)
+	}
+	r := new(Recording)
+	for lines.Scan() && lines.Err() == nil {
+		line := text.Trim(lines.Bytes())
+		if len(line) == 0 {
+			continue
+		}
+		if err := r.addLine(bytes.Clone(line)); err != nil {
+			return nil, err
+		}
+		if err := json.Unmarshal(line, new(Moment)); err != nil {
+			return nil, fmt.Errorf("moment %d: %w", r.Len(), err)
+		}
+	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return nil, errMomentTooLarge
+	case err != nil:
+		return nil, err
+	case r.Len() == 0 || r.Len() != head.Moments:
+		return nil, fmt.Errorf("it has %d moments and announces %d", r.Len(), head.Moments)
+	}
+	return r, nil
+}

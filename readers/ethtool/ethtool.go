@@ -1,0 +1,68 @@
+// Package ethtool reads a netdev's driver statistics, as "ethtool -S" does. It needs no privilege.
+package ethtool
+
+import (
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+// Statistic is a number under the driver's name for it.
+type Statistic struct {
+	Name  string
+	Value uint64
+}
+
+// Reader reads one netdev of the caller's network namespace. It is not safe for concurrent use.
+type Reader struct {
+	host       *kernel.Host
+	netdev     string
+	replies    []nldev.Counter
+	statistics []Statistic
+	backoff    kernel.Backoff
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host, netdev string) *Reader {
+	return &Reader{host: (*kernel.Host)(host), netdev: netdev}
+}
+
+// Statistics returns values that are valid until the next call. Each is under its right name even
+// when the list changes meanwhile. A netdev that keeps failing is asked less and less often.
+//
+// The kernel holds its RTNL lock throughout, which stalls all network configuration on the host. On a
+// virtual function under load the call is known to block.
+func (r *Reader) Statistics() ([]Statistic, error) {
+	if err := r.backoff.Waiting(); err != nil {
+		return nil, err
+	}
+	var err error
+	if r.replies, err = r.host.Kernel().Ethtool(r.netdev, r.replies); err != nil {
+		return nil, r.backoff.Failed(fault.Wrap("ethtool statistics of "+r.netdev, err))
+	}
+	r.backoff.Succeeded()
+	r.statistics = r.statistics[:0]
+	for _, reply := range r.replies {
+		r.statistics = append(r.statistics, Statistic(reply))
+	}
+	return r.statistics, nil
+}
+
+// Members returns the netdevs that have the statistics of netdev: a bond's members, or else netdev itself.
+// Listing a bond's members takes the RTNL lock on some kernels.
+func Members(host *readers.Host, netdev string) ([]string, error) {
+	list, err := (*kernel.Host)(host).Text("sys/class/net/" + netdev + "/bonding/slaves")
+	if fault.IsAbsent(err) {
+		return []string{netdev}, nil
+	}
+	return strings.Fields(list), err
+}
+
+// ID returns a number that changes when netdev is re-created and its statistics start again, or 0 if that cannot be told.
+func ID(host *readers.Host, netdev string) uint64 {
+	id, _ := (*kernel.Host)(host).Kernel().Identify("sys/class/net/" + netdev)
+	return id
+}

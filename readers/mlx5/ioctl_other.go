@@ -1,0 +1,7 @@
+//go:build !linux
+
+package mlx5
+
+import "syscall"
+
+func readCounters(int, uint32, []uint64) error { return syscall.EPROTONOSUPPORT }

@@ -1,0 +1,71 @@
+// Package nfsrdma reads the RDMA transports of the NFS server (svcrdma) and client (xprtrdma).
+package nfsrdma
+
+import (
+	"errors"
+	"strings"
+	"syscall"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+const serverDir = "proc/sys/sunrpc/svc_rdma"
+
+var errNotLoaded = fault.Absent("NFS/RDMA", "the rpcrdma module is not loaded", "it loads with the first RDMA mount or listener")
+
+// serverCounters are those that count. The directory's five other rdma_stat files are constant zeros.
+var serverCounters = []string{"recv", "read", "write", "sq_starve"}
+
+// Reader reads NFS over RDMA. It is not safe for concurrent use.
+type Reader struct {
+	host   *kernel.Host
+	files  map[string]*kernel.File
+	buffer []byte
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host) *Reader {
+	return &Reader{host: (*kernel.Host)(host), files: map[string]*kernel.File{}}
+}
+
+// Module tells one loading of the rpcrdma module from the next, which starts the server's counters at zero.
+// If it is not loaded, the error is [readers.ErrAbsent].
+func (r *Reader) Module() (uint64, error) {
+	id, err := r.host.Kernel().Identify("sys/module/rpcrdma")
+	if err != nil && !r.host.Exists(serverDir) {
+		return 0, errNotLoaded
+	}
+	return id, nil
+}
+
+// ServerCountersMayCrash reports whether this is Oracle's kernel 5.4, a build of which panics in ServerCounters.
+func (r *Reader) ServerCountersMayCrash() bool {
+	release, _ := r.host.Text("proc/sys/kernel/osrelease")
+	return strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek")
+}
+
+// ServerCounters reads the rdma_stat files that want accepts, or all if it is nil: recv (messages), read and
+// write (segments) and sq_starve. From 1,000,000 on, the kernel cannot print a value, and it is missing.
+// Ask ServerCountersMayCrash first.
+func (r *Reader) ServerCounters(want func(name string) bool) (map[string]uint64, error) {
+	values := map[string]uint64{}
+	var errs fault.List
+	for _, name := range serverCounters {
+		if want != nil && !want(name) {
+			continue
+		}
+		if r.files[name] == nil {
+			r.files[name] = r.host.File(serverDir + "/rdma_stat_" + name)
+		}
+		value, err := r.files[name].Uint()
+		if failure, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, syscall.EFAULT) {
+			err = failure.WithRemedy("the kernel cannot print this counter from 1,000,000 on; eBPF counts without a limit")
+		}
+		if errs.Add(err); err == nil {
+			values[name] = value
+		}
+	}
+	return values, errs.Err()
+}

@@ -1,0 +1,90 @@
+package rdma
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/otelrdma/otelrdma/internal/cgroup"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+)
+
+// Owner is a process, or with a name in brackets a kernel module. What is not known is empty: all of it
+// for a process outside the caller's PID namespace.
+type Owner struct {
+	PID         int
+	Name        string
+	ContainerID string
+	PodUID      string
+	SlurmJobID  string
+}
+
+// Holding is what one owner has of one type of object.
+type Holding struct {
+	Owner Owner
+	Type  string // qp, cq or mr
+	Port  int    // 0 for all but queue pairs that have been given one
+	Count uint64
+	Bytes uint64 // of memory regions
+}
+
+// CounterSet holds the hardware counters of the queue pairs that an administrator has bound to it.
+// They are part of the port's counters too.
+type CounterSet struct {
+	ID       uint32
+	Port     int
+	Owner    Owner  // empty if its queue pairs have several
+	QPType   string // rc, ud, ...; empty if they have several
+	Counters []Counter
+}
+
+var qpTypes = map[int]string{
+	0: "smi", 1: "gsi", 2: "rc", 3: "uc", 4: "ud", 5: "raw_ipv6", 6: "raw_ethertype",
+	8: "raw_packet", 9: "xrc_ini", 10: "xrc_tgt", 255: "driver",
+}
+
+// Owners says who holds the device's objects. The driver is asked about each queue pair, so this can
+// take seconds; it may run beside the device's other methods.
+func (d *Device) Owners() ([]Holding, []CounterSet, error) {
+	if !d.hasIndex {
+		return nil, nil, d.netlinkErr
+	}
+	ownership, err := d.host.Kernel().Ownership(d.index)
+	if err != nil {
+		return nil, nil, fault.Wrap("owners of "+d.Name(), err)
+	}
+	described := map[nldev.Owner]Owner{}
+	describe := func(raw nldev.Owner) Owner {
+		owner, known := described[raw]
+		if !known {
+			owner = d.describe(raw)
+			described[raw] = owner
+		}
+		return owner
+	}
+	var holdings []Holding
+	for _, h := range ownership.Holdings {
+		holdings = append(holdings, Holding{Owner: describe(h.Owner), Type: h.Type, Port: int(h.Port), Count: h.Count, Bytes: h.Bytes})
+	}
+	var sets []CounterSet
+	for _, s := range ownership.Sets {
+		set := CounterSet{ID: s.ID, Port: int(s.Port), Owner: describe(s.Owner), Counters: convert(nil, s.Counters)}
+		if s.QPType >= 0 {
+			set.QPType = cmp.Or(qpTypes[s.QPType], strconv.Itoa(s.QPType))
+		}
+		sets = append(sets, set)
+	}
+	return holdings, sets, nil
+}
+
+func (d *Device) describe(raw nldev.Owner) Owner {
+	if raw.Module != "" {
+		return Owner{Name: "[" + raw.Module + "]"}
+	}
+	if raw.PID == 0 {
+		return Owner{}
+	}
+	process, _ := d.host.Kernel().Process(raw.PID) // it may have ended, or /proc may hide it
+	w := cgroup.Parse(process.Cgroups)
+	return Owner{PID: int(raw.PID), Name: process.Name, ContainerID: w.ContainerID, PodUID: w.PodUID, SlurmJobID: w.SlurmJobID}
+}

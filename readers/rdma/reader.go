@@ -1,0 +1,87 @@
+// Package rdma reads the devices and ports of any RDMA driver, from sysfs and RDMA netlink.
+package rdma
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+const classDir = "sys/class/infiniband"
+
+var errNoDevices = fault.Absent("/"+classDir, "no RDMA devices",
+	"load the adapter's RDMA driver (mlx5_ib, efa, irdma, bnxt_re, ...), or in a container mount the host's /sys and set the root")
+
+// Counter is a number under the kernel's name for it.
+type Counter struct {
+	Name  string
+	Value uint64
+}
+
+func convert(into []Counter, from []nldev.Counter) []Counter {
+	into = into[:0]
+	for _, counter := range from {
+		into = append(into, Counter(counter))
+	}
+	return into
+}
+
+// Reader finds devices. It is not safe for concurrent use, but its devices and ports may each be
+// used by a goroutine of their own.
+type Reader struct {
+	host    *kernel.Host
+	devices []*Device
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+
+// Devices lists the devices by name, without touching any of them. A device is the same *Device in each
+// call until it is renamed or re-created. Without any, the error is [readers.ErrAbsent].
+func (r *Reader) Devices() ([]*Device, error) {
+	entries, err := r.host.List(classDir)
+	if len(entries) == 0 && (err == nil || fault.IsAbsent(err)) {
+		r.devices = nil
+		return nil, errNoDevices
+	}
+	if err != nil {
+		return nil, err
+	}
+	if slices.EqualFunc(entries, r.devices, func(e kernel.Entry, d *Device) bool { return e == d.entry && d.settled() }) {
+		return slices.Clone(r.devices), nil
+	}
+
+	// Without netlink, sysfs serves; Resources tells why.
+	numbered, netlinkErr := r.host.Kernel().Devices()
+	indexes := make(map[string]uint32, len(numbered))
+	for _, device := range numbered {
+		indexes[device.Name] = device.Index
+	}
+	known := make(map[kernel.Entry]*Device, len(r.devices))
+	for _, device := range r.devices {
+		known[device.entry] = device
+	}
+	r.devices = make([]*Device, len(entries))
+	for i, entry := range entries {
+		index, hasIndex := indexes[entry.Name]
+		device := known[entry]
+		if device == nil || netlinkErr == nil && (device.hasIndex != hasIndex || device.index != index) {
+			device = &Device{host: r.host, entry: entry, dir: classDir + "/" + entry.Name, index: index, hasIndex: hasIndex}
+			device.netlinkErr = netlinkFailure(netlinkErr)
+		}
+		r.devices[i] = device
+	}
+	return slices.Clone(r.devices), nil
+}
+
+func netlinkFailure(err error) error {
+	if err == nil || !errors.Is(fault.KindOf(err), fault.ErrForbidden) && !errors.Is(err, syscall.EAFNOSUPPORT) {
+		return fault.Absent("RDMA netlink", "it does not know the device", "")
+	}
+	return fault.Wrap("RDMA netlink", err).WithRemedy("allow AF_NETLINK sockets; sysfs costs more firmware commands and lacks optional counters")
+}

@@ -1,0 +1,152 @@
+// Package rds reads the counters and connections of Reliable Datagram Sockets. The kernel offers
+// them only through getsockopt on an RDS socket, which needs no privilege. No module is ever loaded.
+package rds
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/text"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+var errNotLoaded = fault.Absent("RDS", "the rds module is not loaded", "if the host is meant to use it: modprobe rds_rdma")
+
+// Counter is a total under the kernel's name: send_queued, ib_tx_ring_full, tcp_sndbuf_full.
+type Counter struct {
+	Name  string
+	Value uint64
+}
+
+// Totals are sums over the CPUs that are online, so they fall when one goes offline.
+type Totals struct {
+	Counters   []Counter
+	OnlineCPUs string // a list such as "0-3"; empty if unknown
+	// Oracle is true for Oracle's RDS, where ib_rx_total_frags is a level and not a count.
+	Oracle bool
+}
+
+// Reader reads RDS. It is not safe for concurrent use.
+type Reader struct {
+	host   *kernel.Host
+	buffer []byte
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+
+// Modules tells one loading of each module from the next, which starts its counters at zero. 0 is not loaded.
+type Modules struct{ Core, IB, TCP uint64 }
+
+// Modules looks for the modules. Without the core one, the error is [readers.ErrAbsent].
+func (r *Reader) Modules() (Modules, error) {
+	core, err := r.host.Kernel().Identify("sys/module/rds")
+	if fault.IsAbsent(err) {
+		return Modules{}, errNotLoaded
+	}
+	if err != nil {
+		return Modules{}, fault.Wrap("/sys/module/rds", err)
+	}
+	ib, _ := r.host.Kernel().Identify("sys/module/rds_rdma")
+	tcp, _ := r.host.Kernel().Identify("sys/module/rds_tcp")
+	return Modules{core, ib, tcp}, nil
+}
+
+// table is one getsockopt option of include/uapi/linux/rds.h.
+type table struct {
+	name         string
+	option       int
+	shortestRow  int
+	addressBytes int
+}
+
+var counterTable = table{name: "counters", option: 10000, shortestRow: 40}
+
+// rows steps by the size that the kernel gives: older kernels have shorter rows, and Oracle's longer ones.
+func (r *Reader) rows(t table) (iter.Seq[[]byte], error) {
+	reply, err := r.host.Kernel().RDSTable(t.option, r.buffer)
+	if err != nil {
+		failure := fault.Wrap("RDS "+t.name, err)
+		if !fault.IsAbsent(err) {
+			failure.Remedy = "the process must be allowed to open AF_RDS sockets"
+		}
+		return nil, failure
+	}
+	// The kernel pins the whole buffer in each call, so a large one is not kept.
+	if cap(reply.Data) <= 1<<20 {
+		r.buffer = reply.Data
+	}
+	if len(reply.Data) > 0 && (reply.Size < t.shortestRow || len(reply.Data)%reply.Size != 0) {
+		return nil, fault.Wrap("RDS "+t.name, fmt.Errorf("%w: %d bytes in rows of %d", fault.ErrMalformed, len(reply.Data), reply.Size))
+	}
+	return slices.Chunk(reply.Data, max(reply.Size, 1)), nil
+}
+
+// Totals reads the counters of the core and of each loaded transport.
+func (r *Reader) Totals() (Totals, error) {
+	const attempts = 3
+	for range attempts {
+		before := r.onlineCPUs()
+		rows, err := r.rows(counterTable)
+		if err != nil {
+			return Totals{}, err
+		}
+		if r.onlineCPUs() != before {
+			continue
+		}
+		release, _ := r.host.Text("proc/sys/kernel/osrelease")
+		totals := Totals{OnlineCPUs: before, Oracle: strings.Contains(release, "uek")}
+		for row := range rows {
+			// Kernels before 2019 misspell one name as s_ib_evt_handler_call.
+			name := strings.TrimPrefix(string(text.CString(row[:32])), "s_")
+			totals.Counters = append(totals.Counters, Counter{name, binary.NativeEndian.Uint64(row[32:])})
+			totals.Oracle = totals.Oracle || name == "qos_threshold_exceeded" || strings.HasPrefix(name, "ib_rx_cache_")
+		}
+		return totals, nil
+	}
+	return Totals{}, fault.Wrap("RDS counters", fmt.Errorf("CPUs went on or offline during each of %d reads", attempts))
+}
+
+func (r *Reader) onlineCPUs() string {
+	list, _ := r.host.Text("sys/devices/system/cpu/online")
+	return list
+}
+
+// CPUCounter is a counter's value on each possible CPU, online or not.
+type CPUCounter struct {
+	Name   string
+	PerCPU []uint64
+}
+
+// memberNames has the struct members that the socket calls otherwise, or not at all.
+var memberNames = map[string]string{
+	"recv_bytes_added_to_socket":     "recv_bytes_added_to_sock",
+	"recv_bytes_removed_from_socket": "recv_bytes_freed_fromsock",
+	"ib_recv_added_to_cache":         "",
+	"ib_recv_removed_from_cache":     "",
+}
+
+// PerCPU reads the counters of Totals before the kernel sums them. It loads eBPF programs, which need
+// CAP_SYS_ADMIN and the modules' BTF, and which keep the modules loaded until the host is closed.
+func (r *Reader) PerCPU() ([]CPUCounter, error) {
+	rows, err := r.host.Kernel().RDSPerCPU()
+	if err != nil {
+		return nil, fault.Wrap("eBPF for RDS", err)
+	}
+	counters := make([]CPUCounter, 0, len(rows))
+	for _, row := range rows {
+		name := strings.TrimPrefix(row.Name, "s_")
+		if other, differs := memberNames[name]; differs {
+			name = other
+		}
+		if name != "" {
+			counters = append(counters, CPUCounter{name, row.PerCPU})
+		}
+	}
+	return counters, nil
+}

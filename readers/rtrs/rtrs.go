@@ -1,0 +1,117 @@
+// Package rtrs reads the client and the server of the RDMA Transport, which RNBD block devices run on.
+package rtrs
+
+import (
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/text"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+// Role is the side of a session that this host has.
+type Role string
+
+// The roles.
+const (
+	Client Role = "client"
+	Server Role = "server"
+)
+
+// PolicyMinInflight is the only multipath policy under which the client counts requests in flight.
+const PolicyMinInflight = "min-inflight"
+
+// Session is a set of paths between a client and a server.
+type Session struct {
+	Role   Role
+	Name   string
+	Policy string // of a client: round-robin, min-inflight or min-latency; empty if unreadable
+	Paths  []Path
+}
+
+// Path names one path of a session.
+type Path struct {
+	Name string // "<client address>@<server address>", on both sides
+	ID   uint64 // changes when the path is made again, as a server's is at each reconnect
+	// The RDMA device and port. Device is empty if they could not be read.
+	Device string
+	Port   int
+
+	role Role
+	dir  string
+}
+
+var errNotLoaded = fault.Absent("RTRS", "no client or server module is loaded", "if the host is meant to use it: modprobe rnbd_client or rnbd_server")
+
+// Reader reads RTRS. It is not safe for concurrent use.
+type Reader struct {
+	host   *kernel.Host
+	buffer []byte
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+
+// Sessions lists the sessions of both roles, with their paths.
+func (r *Reader) Sessions() ([]Session, error) {
+	var sessions []Session
+	var errs fault.List
+	loaded := false
+	for _, role := range []Role{Client, Server} {
+		class := "sys/class/rtrs-" + string(role)
+		entries, err := r.host.Kernel().List(class)
+		if fault.IsAbsent(err) {
+			continue
+		}
+		if loaded = true; err != nil {
+			errs.Add(fault.Wrap("/"+class, err))
+		}
+		for _, entry := range entries {
+			sessions = append(sessions, r.session(role, class, entry.Name, &errs))
+		}
+	}
+	if !loaded {
+		return nil, errNotLoaded
+	}
+	return sessions, errs.Err()
+}
+
+func (r *Reader) session(role Role, class, name string, errs *fault.List) Session {
+	session, dir := Session{Role: role, Name: name}, class+"/"+name
+	if role == Client {
+		errs.Add(r.parse(dir+"/mpath_policy", "a policy", func(content string) bool {
+			policy, _, found := strings.Cut(content, "(")
+			if found {
+				session.Policy = strings.ToLower(strings.TrimSpace(policy))
+			}
+			return found
+		}))
+	}
+	entries, err := r.host.List(dir + "/paths")
+	errs.Add(err)
+	for _, entry := range entries {
+		path := Path{Name: entry.Name, ID: entry.ID, role: role, dir: dir + "/paths/" + entry.Name}
+		err := r.parse(path.dir+"/hca_port", "a port", func(content string) bool {
+			port, ok := text.Uint(content)
+			path.Port = int(uint16(port))
+			return ok
+		})
+		if err == nil {
+			path.Device, err = r.host.Text(path.dir + "/hca_name")
+		}
+		errs.Add(err)
+		session.Paths = append(session.Paths, path)
+	}
+	return session
+}
+
+func (r *Reader) parse(path, expected string, parse func(content string) bool) (err error) {
+	if r.buffer, err = r.host.Read(path, r.buffer); err != nil {
+		return err
+	}
+	if content := string(text.Trim(r.buffer)); !parse(content) {
+		return fault.Malformed("/"+path, expected, content)
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+// Package sdp reads the Sockets Direct Protocol driver of OFED and Oracle's kernels, in all four
+// generations of its /proc files. It is checked against files only: the driver runs on no current kernel.
+package sdp
+
+import (
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/readers"
+)
+
+const (
+	statsPath   = "proc/net/sdpstats"
+	socketsPath = "proc/net/sdp"
+)
+
+var errNotLoaded = fault.Absent("SDP", "no /proc/net/sdp or sdpstats", "they need the ib_sdp module and the host's network namespace")
+
+// Reader reads SDP. It is not safe for concurrent use.
+type Reader struct {
+	host   *kernel.Host
+	buffer []byte
+}
+
+// NewReader returns a Reader. It reads nothing yet.
+func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+
+func (r *Reader) read(path string) (err error) {
+	if r.buffer, err = r.host.Read(path, r.buffer); fault.IsAbsent(err) {
+		return errNotLoaded
+	}
+	return err
+}
+
+// Stats reads /proc/net/sdpstats. A garbled line costs that line only.
+func (r *Reader) Stats() (Stats, error) {
+	if err := r.read(statsPath); err != nil {
+		return Stats{}, err
+	}
+	return parseStats(r.buffer)
+}
+
+// Sockets reads /proc/net/sdp. A garbled line costs that line only. It is nil only if the file could not be read.
+func (r *Reader) Sockets() ([]Socket, error) {
+	if err := r.read(socketsPath); err != nil {
+		return nil, err
+	}
+	return parseSockets(r.buffer)
+}

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# boot.sh SERIES BINDIR COMMAND: boots a kernel in QEMU, without a network card, and runs a shell command in it.
+# The files of BINDIR are on its PATH. What it leaves in /out is copied to $LAB_OUT, if that is set.
+source "$(dirname "$0")/common.sh"
+
+series=$1 bindir=$2 command=$3
+for tool in qemu-system-x86_64 cpio depmod gcc xz; do
+	command -v $tool >/dev/null || die "$tool is missing: apt-get install qemu-system-x86 cpio kmod gcc libelf1 xz-utils"
+done
+"$lab/userland.sh"
+"$lab/kernel.sh" "$series"
+
+modules=(crc32_generic crc32c_generic dummy veth bonding brd rdma_rxe rdma_ucm rds_rdma rds_tcp rpcrdma nfsd nfsv3 nfsv4)
+kernel=$cache/$series
+release=$(basename "$kernel"/debian/lib/modules/*)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+
+choose_modules() {
+	local into=$kernel/guest/lib/modules/$release file
+	rm -rf "$kernel/guest"
+	mkdir -p "$into"
+	depmod -b "$kernel/debian" "$release"
+	for file in $(modprobe -C /dev/null -d "$kernel/debian" -S "$release" --show-depends -a "${modules[@]}" | awk '$1 == "insmod" { print $2 }' | sort -u); do
+		xz -dcf "$file" >"$into/$(basename "${file%.xz}")"
+	done
+	cp "$kernel"/extra/*.ko "$kernel/debian/lib/modules/$release"/modules.{order,builtin*} "$into/"
+	depmod -b "$kernel/guest" "$release"
+}
+once "modules-$series" <(cat "$0" "$kernel"/extra/*.ko) choose_modules
+
+cp -a "$cache/userland" "$root"
+cp -a "$kernel/guest/lib" "$lab/init" "$repo/deploy" "$root/"
+cp "$bindir"/* "$root/bin/"
+echo "$command" >"$root/command"
+(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
+
+timeout "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -accel tcg -cpu max -smp 2 -m 3G \
+	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/out" \
+	-device edu,addr=5 -device pcie-root-port,id=express,chassis=1,addr=6 -device qemu-xhci,bus=express \
+	-kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
+	-append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off tsc=reliable' </dev/null |
+	sed -u 's/\r$//' | tee "$work/console"
+
+grep -qx 'lab exit status 0' "$work/console" || die "failed on Linux $release"
+if [[ ${LAB_OUT:-} ]]; then
+	base64 -d "$work/out" | tar -xz --no-overwrite-dir --no-same-owner -C "$LAB_OUT"
+fi

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# Puts the guest's programs, with their libraries, into the cache.
+source "$(dirname "$0")/common.sh"
+
+packages=(busybox-static kmod iproute2 ethtool perftest ibverbs-providers nfs-kernel-server netbase prometheus-node-exporter)
+programs=(kmod ip rdma ethtool ib_write_bw rpc.nfsd rpc.mountd exportfs prometheus-node-exporter)
+debian=$cache/userland-debian
+root=$cache/userland
+
+copy_with_libraries() { # FILE DIR
+	local name
+	cp -L "$1" "$2/"
+	for name in $(readelf -d "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p'); do
+		[[ -e $root/lib/$name ]] || copy_with_libraries "$(find "$debian" -path '*x86_64-linux-gnu*' -name "$name" | head -1)" "$root/lib"
+	done
+}
+
+fetch() {
+	local libraries=() previous=-1 name
+	while ((${#libraries[@]} != previous)); do
+		previous=${#libraries[@]}
+		mapfile -t libraries < <(depends '^(z?lib|ibverbs)' "${packages[@]}" "${libraries[@]}")
+	done
+	rm -rf "$debian" "$root"
+	unpack "$debian" "${packages[@]}" "${libraries[@]}"
+	mkdir -p "$root"/{bin,lib,lib64,etc/libibverbs.d}
+	cp "$debian/bin/busybox" "$root/bin/"
+	for name in "${programs[@]}"; do
+		copy_with_libraries "$(find "$debian" -type f -path '*bin/*' -name "$name" | head -1)" "$root/bin"
+	done
+	# These two are opened at run time.
+	copy_with_libraries "$debian"/usr/lib/x86_64-linux-gnu/libibverbs/librxe-*.so "$root/lib"
+	copy_with_libraries "$debian/lib/x86_64-linux-gnu/libgcc_s.so.1" "$root/lib"
+	cp "$debian/etc/libibverbs.d/rxe.driver" "$root/etc/libibverbs.d/"
+	cp "$debian"/etc/{netconfig,protocols,services} "$root/etc/"
+	ln -s ../lib/ld-linux-x86-64.so.2 "$root/lib64/"
+	ln -s bin "$root/sbin"
+	for name in modprobe rmmod; do
+		ln -s kmod "$root/bin/$name"
+	done
+	rm -rf "$debian"
+}
+
+once userland "$0" fetch
