@@ -5,6 +5,7 @@ package recording
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"syscall"
 	"time"
 
@@ -61,7 +62,7 @@ var (
 	// Readers tell these apart. They go by name, as numbers differ between systems.
 	errnos = map[string]error{"EINVAL": syscall.EINVAL, "EFAULT": syscall.EFAULT, "EMSGSIZE": syscall.EMSGSIZE}
 
-	errNotRecorded = fmt.Errorf("%w from the recording", fault.ErrAbsent)
+	errNotRecorded = storedError{"absent from the recording", fs.ErrNotExist}
 )
 
 // Failure stores an error.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/kernel"
@@ -103,6 +104,9 @@ func (r *Recording) Play(loop bool) *Player {
 	p.current.Store(r.moment(0))
 	return p
 }
+
+// Time returns when the current moment was recorded.
+func (p *Player) Time() time.Time { return p.current.Load().Time }
 
 // Advance implements kernel.Player.
 func (p *Player) Advance() (rewound bool) {

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otelrdma/otelrdma/internal/agent"
+	"github.com/otelrdma/otelrdma/internal/demo"
+	"github.com/otelrdma/otelrdma/internal/doctor"
+	"github.com/otelrdma/otelrdma/internal/text"
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what is read, why the rest is not, and how to mend it",
+		Long: "Say what is read, why the rest is not, and how to mend it. Give it the agent's user, flags and variables.\n" +
+			"If an OTLP endpoint is set, it is sent one export without points.\n\n" +
+			"Exit status: 0 all is well, 1 there is a problem or no RDMA at all, 2 a flag is wrong.",
+	}
+	format := addFormat(cmd, "text")
+	o := addOptions(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := o.resolve(cmd); err != nil {
+			return err
+		}
+		o.OneShot, o.OnError = true, nil
+		engine, err := o.engine()
+		if err != nil {
+			return err
+		}
+		defer engine.Close()
+		if o.demo {
+			say(cmd, "demo, "+demo.Provenance)
+		}
+		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd.Context()))
+		healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
+		if format.isJSON() {
+			err = writeJSONLine(cmd.OutOrStdout(), struct {
+				Healthy  bool             `json:"healthy"`
+				Findings []doctor.Finding `json:"findings"`
+			}{healthy, findings})
+		} else {
+			writeFindings(cmd.OutOrStdout(), findings)
+		}
+		if err != nil || !healthy {
+			return failure{err}
+		}
+		return nil
+	}
+	return cmd
+}
+
+func examineEndpoint(ctx context.Context) doctor.Finding {
+	finding := doctor.Finding{Verdict: doctor.Problem, Family: "otlp"}
+	if err := agent.CheckEnvironment(); err != nil {
+		finding.Message, finding.Remedy = err.Error(), "correct the variable; the agent does not start with it"
+	} else if agent.Endpoint() == "" {
+		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "no endpoint is set, so none was tried", "set OTEL_EXPORTER_OTLP_ENDPOINT"
+	} else if err := agent.Probe(ctx); err != nil {
+		finding.Message = agent.Endpoint() + " does not take an export: " + err.Error()
+		finding.Remedy = "check the address, the scheme (http:// is without TLS), OTEL_EXPORTER_OTLP_PROTOCOL, the certificates and the headers"
+	} else {
+		finding.Verdict, finding.Message = doctor.OK, agent.Endpoint()+" takes exports"
+	}
+	finding.Message = agent.Scrub(finding.Message)
+	return finding
+}
+
+func writeFindings(out io.Writer, findings []doctor.Finding) {
+	for _, f := range findings {
+		fmt.Fprintf(out, "%-8s %s: %s\n", f.Verdict, text.Printable(strings.TrimSpace(f.Family+" "+f.Device)), text.Printable(f.Message))
+		if f.Remedy != "" {
+			fmt.Fprintf(out, "%8s -> %s\n", "", text.Printable(f.Remedy))
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/otelrdma/otelrdma/internal/record"
+	"github.com/otelrdma/otelrdma/internal/recording"
+)
+
+type recordFlags struct {
+	output   string
+	count    int
+	interval time.Duration
+	redact   bool
+}
+
+func recordCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "record [file]",
+		Short: "Save several moments of this host to a file that --root replays",
+		Long: "Save what the readers read, socket replies included, and nothing else. Options that are off are not recorded.\n" +
+			"The file is the way to report a bug from hardware that others lack; --redact makes it fit to publish.",
+	}
+	var f recordFlags
+	cmd.Flags().StringVarP(&f.output, "output", "o", "host.otelrdma", "the `file` to write, or - for standard output")
+	cmd.Flags().IntVarP(&f.count, "count", "n", 3, "moments to record")
+	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "time between moments")
+	cmd.Flags().BoolVar(&f.redact, "redact", false, "replace GUIDs, addresses and names")
+	o := addOptions(cmd)
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
+		if len(arguments) == 1 {
+			f.output = arguments[0]
+		}
+		if f.count < 1 || f.count > recording.MaxMoments || f.interval < 0 {
+			return fmt.Errorf("--count must be 1 to %d, and --interval not negative", recording.MaxMoments)
+		}
+		if err := o.resolve(cmd); err != nil {
+			return err
+		}
+		defer o.Kernel.Close()
+		return failed(f.record(cmd, &record.Taker{Config: o.Config}))
+	}
+	return cmd
+}
+
+func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
+	if f.output != "-" {
+		// Find out now, not after the last moment. What is in the file stays until then.
+		file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		_ = file.Close()
+	}
+	var r recording.Recording
+	redactor := recording.NewRedactor()
+	var stopped error
+	for r.Len() < f.count && stopped == nil && (r.Len() == 0 || sleep(cmd.Context(), f.interval)) {
+		moment, err := taker.Take(context.WithoutCancel(cmd.Context()))
+		if err != nil {
+			return err
+		}
+		if f.redact {
+			redactor.Redact(moment)
+		}
+		stopped = r.Add(moment)
+	}
+	if r.Len() == 0 {
+		return stopped
+	}
+	var content bytes.Buffer
+	err := r.Write(&content)
+	if err == nil && f.output == "-" {
+		_, err = content.WriteTo(cmd.OutOrStdout())
+	} else if err == nil {
+		err = os.WriteFile(f.output, content.Bytes(), 0o600)
+	}
+	if err == nil {
+		say(cmd, fmt.Sprintf("wrote %d moments to %s", r.Len(), f.output))
+		if taker.Points == 0 {
+			say(cmd, noRDMA)
+		}
+	}
+	return cmp.Or(err, stopped)
+}
+
+// sleep reports whether the time passed before ctx ended.
+func sleep(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}

@@ -1,0 +1,114 @@
+package instrument
+
+import (
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/otelrdma/otelrdma/internal/observe"
+)
+
+// Option configures [Start].
+type Option interface{ apply(*observe.Settings) }
+
+type option func(*observe.Settings)
+
+func (o option) apply(s *observe.Settings) { o(s) }
+
+// WithMeterProvider sets the provider. The default, and nil, is the global one.
+func WithMeterProvider(provider metric.MeterProvider) Option {
+	return option(func(s *observe.Settings) {
+		if provider != nil {
+			s.Provider = provider
+		}
+	})
+}
+
+// WithRoot reads a directory that holds sys/ and proc/, such as /host in a container, or a file made by
+// "otelrdma record". A recording goes on by one moment at each collection.
+func WithRoot(root string) Option { return option(func(s *observe.Settings) { s.Root = root }) }
+
+// WithFamilies keeps only the families that match one of the [path.Match] patterns:
+// port, mlx5, flow, ethtool, rds, sdp, rtrs, nfs. A pattern that matches none is an error.
+func WithFamilies(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Families.Include = append(s.Families.Include, patterns...) })
+}
+
+// WithoutFamilies leaves out the families that match. Exclusion wins over inclusion.
+func WithoutFamilies(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Families.Exclude = append(s.Families.Exclude, patterns...) })
+}
+
+// WithDevices keeps only the devices whose names match. The others are not touched.
+func WithDevices(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Devices.Include = append(s.Devices.Include, patterns...) })
+}
+
+// WithoutDevices leaves out the devices whose names match. Exclusion wins over inclusion.
+func WithoutDevices(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Devices.Exclude = append(s.Devices.Exclude, patterns...) })
+}
+
+// WithMetrics keeps only the metrics whose names match. A file that feeds none of them is not read.
+// A pattern that matches no metric is an error.
+func WithMetrics(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Metrics.Include = append(s.Metrics.Include, patterns...) })
+}
+
+// WithoutMetrics leaves out the metrics whose names match. Exclusion wins over inclusion.
+func WithoutMetrics(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Metrics.Exclude = append(s.Metrics.Exclude, patterns...) })
+}
+
+// WithEssentialMetrics keeps only a preset of at most 15 series a port, for backends that bill by series.
+// The other filters narrow it further.
+func WithEssentialMetrics() Option { return option(func(s *observe.Settings) { s.Essential = true }) }
+
+// WithPerCPU gives a series for each CPU, in place of the total, wherever the kernel has values for each.
+func WithPerCPU() Option { return option(func(s *observe.Settings) { s.PerCPU = true }) }
+
+// WithEBPF traces the NFS/RDMA server and, together with [WithPerCPU], reads RDS for each CPU.
+// It needs CAP_SYS_ADMIN, and keeps those modules loaded until Shutdown.
+func WithEBPF() Option { return option(func(s *observe.Settings) { s.EBPF = true }) }
+
+// WithRDSPeers adds series for each RDS connection.
+func WithRDSPeers() Option { return option(func(s *observe.Settings) { s.RDSPeers = true }) }
+
+// WithOwners adds which processes, containers, pods and Slurm jobs hold each device's objects.
+func WithOwners() Option { return option(func(s *observe.Settings) { s.Owners = true }) }
+
+// WithUnsafeReads also reads what has crashed or stalled hosts: a device's own hw_counters, the NFS
+// server's counters on Oracle's kernel 5.4, and the ethtool statistics of virtual functions.
+func WithUnsafeReads() Option { return option(func(s *observe.Settings) { s.UnsafeReads = true }) }
+
+// WithReadTimeout sets the deadline of a whole collection. The default is two seconds.
+func WithReadTimeout(timeout time.Duration) Option {
+	return option(func(s *observe.Settings) { s.ReadTimeout = timeout })
+}
+
+// WithCountFromZero starts every counter at 0 and not at the kernel's value, which a delta exporter
+// would take for one interval's. Start then reads once, to take the baseline. It is the default if
+// OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE is delta.
+func WithCountFromZero() Option { return option(func(s *observe.Settings) { s.CountFromZero = true }) }
+
+// WithMaxOpenFiles sets how many sysfs files stay open between collections; a port has about 22.
+// The default is 512. No more than a quarter of the process's limit is ever used.
+func WithMaxOpenFiles(count int) Option {
+	return option(func(s *observe.Settings) { s.MaxOpenFiles = count })
+}
+
+// WithMaxSeries sets how many series an instrument may have; 0 is no limit. The default, 1,999, is all
+// that the SDK takes unless its own cardinality limit is raised too.
+func WithMaxSeries(count int) Option {
+	return option(func(s *observe.Settings) { s.MaxSeries = count })
+}
+
+// WithErrorHandler sets who is told, once, of each thing that cannot be read. The default, and nil, is otel.Handle.
+// It is called during a collection, so it must not block or create instruments.
+func WithErrorHandler(handler func(error)) Option {
+	return option(func(s *observe.Settings) {
+		if handler != nil {
+			s.OnError = handler
+		}
+	})
+}

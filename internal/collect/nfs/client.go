@@ -1,0 +1,79 @@
+package nfs
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/readers/nfsrdma"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+type client struct {
+	reader                       *nfsrdma.Reader
+	metrics                      map[string]*collect.Metric
+	fields                       []string
+	count, connectTime, idleTime *collect.Metric
+	servers                      map[string]bool // of the last read, if it was whole
+}
+
+func newClient(env *collect.Env) *client {
+	c := &client{
+		reader: nfsrdma.NewReader(env.Host), metrics: collect.ByKernelName(semconv.NFSClientPrefix, "mountstats "),
+		count:       collect.Named(semconv.NFSClientTransportCount),
+		connectTime: collect.Named(semconv.NFSClientConnectTime), idleTime: collect.Named(semconv.NFSClientIdleTime),
+	}
+	maps.DeleteFunc(c.metrics, func(_ string, m *collect.Metric) bool { return m.Kind != semconv.Counter })
+	c.fields = slices.Sorted(maps.Keys(c.metrics))
+	return c
+}
+
+var errNoMounts = fault.Absent("NFS/RDMA client", "nothing is mounted with proto=rdma", "in a container, mount the host's /proc and set the root")
+
+func (c *client) read(out *collect.Output) error {
+	transports, err := c.reader.Transports()
+	before := c.servers
+	if c.servers = nil; len(transports) == 0 {
+		if err == nil {
+			err = errNoMounts
+		}
+		return err
+	}
+	out.Fail(err)
+	byServer := map[string][]nfsrdma.Transport{}
+	for _, transport := range transports {
+		byServer[transport.Server] = append(byServer[transport.Server], transport)
+	}
+	servers := map[string]bool{}
+	for _, server := range slices.Sorted(maps.Keys(byServer)) {
+		// A further transport to a server that we knew has just been made.
+		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server], before[server])
+		servers[server] = true
+	}
+	if err == nil {
+		c.servers = servers
+	}
+	return nil
+}
+
+func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, born bool) {
+	var connecting, idle []uint64
+	for _, transport := range transports {
+		out.Begin(nil, "transport") // a fall of one field means a new transport in the old one's place
+		for _, name := range c.fields {
+			if value, present := transport.Fields[name]; present {
+				out.Count(c.metrics[name], labels, collect.Reading{Value: value, Rule: collect.ClearedTogether, Part: collect.Part{Name: transport.ID}, Born: born})
+			}
+		}
+		connecting = append(connecting, transport.Fields["connect_time"])
+		if seconds, present := transport.Fields["idle_time"]; present {
+			idle = append(idle, seconds)
+		}
+	}
+	out.Level(c.count, labels, uint64(len(transports)))
+	out.Level(c.connectTime, labels, slices.Max(connecting)*collect.Seconds)
+	if len(idle) > 0 {
+		out.Level(c.idleTime, labels, slices.Min(idle)*collect.Seconds)
+	}
+}

@@ -1,0 +1,89 @@
+package nfs
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/readers/nfsrdma"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+type trace struct {
+	reader                                              *nfsrdma.Reader
+	completions, errors, io, queueFull, chunks, latency *collect.Metric
+	bounds                                              []float64
+	readBefore                                          bool
+}
+
+func newTrace(env *collect.Env) *trace {
+	named := collect.Named
+	t := &trace{
+		reader:      nfsrdma.NewReader(env.Host),
+		completions: named(semconv.NFSServerCompletions), errors: named(semconv.NFSServerErrors), io: named(semconv.NFSServerIO),
+		queueFull: named(semconv.NFSServerQueueFull), chunks: named(semconv.NFSServerChunks), latency: named(semconv.NFSServerReadDuration),
+	}
+	for _, bound := range nfsrdma.ReadLatencyBounds() {
+		t.bounds = append(t.bounds, bound.Seconds())
+	}
+	return t
+}
+
+func (t *trace) read(out *collect.Output) error {
+	trace, err := t.reader.Trace()
+	// A status that has not been seen before was at zero.
+	born := t.readBefore
+	if t.readBefore = err == nil; err != nil {
+		return err
+	}
+	count := func(m *collect.Metric, labels *collect.Labels, part int, perCPU []uint64) {
+		for cpu, value := range perCPU {
+			out.CountOnCPU(m, labels, cpu, cpu == 0, collect.Reading{Value: value, Part: collect.Part{Number: part}, Born: born})
+		}
+	}
+	operation := func(name string) *collect.Labels { return out.Labels().Text(semconv.OperationKey, name) }
+
+	for _, c := range trace.Completions {
+		labels := operation(c.Operation)
+		outcome := func(name string) *collect.Labels { return labels.Text(semconv.CompletionStatusKey, name) }
+		switch c.Status {
+		case nfsrdma.StatusSuccess:
+			// So that the first flush or error is a rise, and not the start of a series.
+			none := make([]uint64, min(len(c.PerCPU), 1))
+			count(t.completions, outcome("flush"), 0, none)
+			count(t.completions, outcome("error"), 0, none)
+			// Newer kernels do not signal these. A zero would claim that there were none.
+			unsignalled := (c.Operation == "write" || c.Operation == "reply") && !slices.ContainsFunc(c.PerCPU, func(n uint64) bool { return n > 0 })
+			if !unsignalled {
+				count(t.completions, outcome("success"), 0, c.PerCPU)
+			}
+		case nfsrdma.StatusFlush:
+			count(t.completions, outcome("flush"), int(c.Status), c.PerCPU)
+		default:
+			count(t.completions, outcome("error"), int(c.Status), c.PerCPU)
+			count(t.errors, labels.Text(semconv.ErrorTypeKey, c.Status.String()), 0, c.PerCPU)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(trace.Chunks)) {
+		count(t.chunks, operation(name), 0, trace.Chunks[name])
+	}
+	count(t.io, operation("read"), 0, trace.BytesRead)
+	count(t.io, operation("receive"), 0, trace.BytesReceived)
+	count(t.queueFull, out.Labels(), 0, trace.SendQueueFull)
+
+	// These have 64 bits and are never cleared, so they can be summed first.
+	for bucket, perCPU := range trace.ReadLatency {
+		out.Bucket(t.latency, out.Labels(), t.bounds, bucket, collect.Reading{Value: sum(perCPU)})
+	}
+	if trace.ReadLatency != nil {
+		out.Sum(t.latency, out.Labels(), t.bounds, collect.Reading{Value: sum(trace.ReadLatencyMicroseconds), Scale: collect.Microseconds})
+	}
+	return nil
+}
+
+func sum(values []uint64) (total uint64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}

@@ -1,0 +1,129 @@
+// Package rtrs maps the RDMA Transport.
+package rtrs
+
+import (
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/readers/rtrs"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+type mapping struct {
+	*collect.Env
+	reader                                         *rtrs.Reader
+	io, requests, inflight, failovers              *collect.Metric
+	reconnects, migrations, up, heartbeat, session *collect.Metric
+	paths                                          map[pathKey]rtrs.Path
+}
+
+type pathKey struct {
+	role          rtrs.Role
+	session, path string
+}
+
+// Family is the collect.Family.
+func Family(env *collect.Env) []*collect.Source {
+	if !env.WantsFamily(semconv.FamilyRTRS) {
+		return nil
+	}
+	named := collect.Named
+	m := &mapping{
+		Env: env, reader: rtrs.NewReader(env.Host),
+		io: named(semconv.RTRSIO), requests: named(semconv.RTRSRequests), inflight: named(semconv.RTRSInflight),
+		failovers: named(semconv.RTRSFailovers), reconnects: named(semconv.RTRSReconnects), migrations: named(semconv.RTRSCPUMigrations),
+		up: named(semconv.RTRSPathUp), heartbeat: named(semconv.RTRSHeartbeat), session: named(semconv.RTRSSessionInfo),
+	}
+	return []*collect.Source{{Key: "rtrs", Family: semconv.FamilyRTRS, Read: m.read}}
+}
+
+func (m *mapping) read(out *collect.Output) error {
+	sessions, err := m.reader.Sessions()
+	if len(sessions) == 0 {
+		return err
+	}
+	out.Fail(err)
+	before := m.paths
+	m.paths = map[pathKey]rtrs.Path{}
+	for _, session := range sessions {
+		labels := out.Labels().Text(semconv.RTRSRoleKey, string(session.Role)).Text(semconv.RTRSSessionKey, session.Name)
+		if session.Policy != "" {
+			out.Level(m.session, labels.Text(semconv.RTRSPolicyKey, session.Policy), 1)
+		}
+		for _, path := range session.Paths {
+			key := pathKey{session.Role, session.Name, path.Name}
+			if path.Device == "" { // a passing failure must not move the path's series
+				path.Device, path.Port = before[key].Device, before[key].Port
+			}
+			m.paths[key] = path
+			ofPath := labels.Text(semconv.RTRSPathKey, path.Name)
+			if path.Device != "" {
+				ofPath = ofPath.Text(semconv.DeviceNameKey, path.Device).Int(semconv.PortNumberKey, path.Port)
+			}
+			if !m.Devices.Allows(path.Device) {
+				continue
+			}
+			if m.Wants(m.io, m.requests, m.inflight, m.failovers) {
+				m.reportTraffic(out, ofPath, session, path)
+			}
+			if session.Role == rtrs.Client {
+				m.reportClient(out, ofPath, path)
+			}
+		}
+	}
+	return nil
+}
+
+func (m *mapping) reportTraffic(out *collect.Output, labels *collect.Labels, session rtrs.Session, path rtrs.Path) {
+	out.Begin(labels, "traffic")
+	traffic, err := m.reader.Traffic(path)
+	if out.Fail(err); err != nil {
+		return
+	}
+	count := func(metric *collect.Metric, operation string, value uint64) {
+		out.Count(metric, labels.Text(semconv.OperationKey, operation), collect.Reading{Value: value, Rule: collect.ClearedTogether, Epoch: path.ID})
+	}
+	count(m.requests, "read", traffic.Reads)
+	count(m.requests, "write", traffic.Writes)
+	count(m.io, "read", traffic.ReadBytes)
+	count(m.io, "write", traffic.WriteBytes)
+	if session.Role == rtrs.Client {
+		count(m.failovers, "", traffic.Failovers)
+	}
+	if traffic.Inflight >= 0 && (session.Role == rtrs.Server || session.Policy == rtrs.PolicyMinInflight) {
+		out.Level(m.inflight, labels, uint64(traffic.Inflight))
+	}
+}
+
+func (m *mapping) reportClient(out *collect.Output, labels *collect.Labels, path rtrs.Path) {
+	narrow := collect.Reading{Rule: collect.WrapsOrCleared, Epoch: path.ID}
+	if m.Wants(m.up) {
+		out.Begin(labels, "state")
+		connected, err := m.reader.Connected(path)
+		if out.Fail(err); err == nil {
+			out.Level(m.up, labels, collect.Flag(connected))
+		}
+	}
+	if m.Wants(m.heartbeat) {
+		out.Begin(labels, "heartbeat")
+		latency, err := m.reader.Heartbeat(path)
+		if out.Fail(err); latency > 0 {
+			out.Level(m.heartbeat, labels, uint64(latency))
+		}
+	}
+	if m.Wants(m.reconnects) {
+		out.Begin(labels, "reconnects")
+		reconnects, err := m.reader.Reconnects(path)
+		if out.Fail(err); err == nil {
+			narrow.Value = uint64(reconnects.Succeeded)
+			out.Count(m.reconnects, labels.Text(semconv.ReconnectResultKey, "success"), narrow)
+			narrow.Value = uint64(reconnects.Failed)
+			out.Count(m.reconnects, labels.Text(semconv.ReconnectResultKey, "failure"), narrow)
+		}
+	}
+	if m.Wants(m.migrations) {
+		out.Begin(labels, "migrations") // one section for both files, since a write to either clears both
+		migrations, err := m.reader.Migrations(path)
+		out.Fail(err)
+		out.CountPerCPU(m.migrations, labels.Text(semconv.MigrationDirectionKey, "from"), migrations.From, narrow)
+		out.CountPerCPU(m.migrations, labels.Text(semconv.MigrationDirectionKey, "to"), migrations.To, narrow)
+	}
+}

@@ -1,0 +1,135 @@
+package sdp
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/readers"
+	"github.com/otelrdma/otelrdma/readers/sdp"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// stats maps /proc/net/sdpstats. All of it is one section, since a write clears the whole file.
+type stats struct {
+	*collect.Env
+	reader          *sdp.Reader
+	metrics         map[string]*collect.Metric
+	postSend, other *collect.Metric
+	// cpus has, for each table that has been read whole, how many CPUs it is known to have.
+	cpus map[string]int
+}
+
+func newStats(env *collect.Env) *stats {
+	return &stats{
+		Env: env, reader: sdp.NewReader(env.Host), metrics: collect.ByKernelName(semconv.SDPPrefix, "sdpstats "),
+		postSend: collect.Named(semconv.SDPPostSend), other: collect.Named(semconv.SDPOther), cpus: map[string]int{},
+	}
+}
+
+var rules = map[string]collect.Rule{
+	"rx_bytes": collect.ClearedTogether, "tx_bytes": collect.ClearedTogether,
+	"memcpy_count": collect.WrapsFastOrCleared, // bytes, so it can go round between two collections
+}
+
+func narrow(value uint64) collect.Reading {
+	return collect.Reading{Value: value, Rule: collect.WrapsOrCleared}
+}
+
+func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+func (s *stats) read(out *collect.Output) error {
+	file, err := s.reader.Stats()
+	if file.Counters == nil {
+		if errors.Is(err, readers.ErrAbsent) {
+			clear(s.cpus)
+		}
+		return err
+	}
+	out.Fail(err)
+	labels := out.Labels()
+	for _, name := range sorted(file.Counters) {
+		m, reading := s.metrics[name], narrow(file.Counters[name])
+		if rule, special := rules[name]; special {
+			reading.Rule = rule
+		}
+		switch {
+		case m == nil || m.Kind != semconv.Counter || m == s.postSend:
+			out.Level(s.other, labels.Text(semconv.CounterNameKey, name), reading.Value)
+		case s.needsTotal(name, file.PerCPU):
+			out.Count(m, labels, reading)
+		}
+	}
+	for _, messageType := range sorted(file.PostSend) {
+		out.Count(s.postSend, labels.Text(semconv.SDPMessageTypeKey, messageType), narrow(file.PostSend[messageType]))
+	}
+	for _, name := range sorted(file.PerCPU) {
+		s.reportCPUs(out, name, file.PerCPU[name], file.Counters)
+	}
+	for _, name := range sorted(file.Histograms) {
+		reportHistogram(out, s.metrics[name], sdp.Bounds(name), file.Histograms[name])
+	}
+	return nil
+}
+
+// needsTotal reports whether a counter comes from its own line. Where the file has it for each CPU too,
+// that table takes over once it has been read whole: each CPU wraps on its own.
+func (s *stats) needsTotal(name string, tables map[string]sdp.Table) bool {
+	table, present := tables[name]
+	return s.cpus[name] == 0 && (!present || !table.Complete && !s.PerCPU)
+}
+
+func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, totals map[string]uint64) {
+	m := s.metrics[name]
+	if m == nil || !slices.Contains(m.Attributes, semconv.CPUKey) {
+		var sum uint64
+		for _, count := range table.Rows {
+			sum += uint64(count)
+		}
+		out.Level(s.other, out.Labels().Text(semconv.CounterNameKey, "CPU "+name), sum)
+		return
+	}
+	if _, hasTotal := totals[name]; hasTotal && s.needsTotal(name, map[string]sdp.Table{name: table}) {
+		return
+	}
+	known := s.cpus[name]
+	count := max(known, 1)
+	for cpu := range table.Rows {
+		count = max(count, cpu+1)
+	}
+	for cpu := range count {
+		if value, printed := table.Rows[cpu]; printed || table.Complete {
+			reading := narrow(uint64(value))
+			reading.Born = known > 0 && cpu >= known // it was not printed because it was 0
+			out.CountOnCPU(m, out.Labels(), cpu, cpu == 0, reading)
+		}
+	}
+	if table.Complete {
+		s.cpus[name] = count
+	}
+}
+
+// reportHistogram makes up a sum from the buckets' lower ends: the driver keeps none, and OTLP cannot say so.
+func reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, table sdp.Table) {
+	unit, divisor := uint64(1), 1.0
+	if m.IsFloat() {
+		unit, divisor = collect.Microseconds, 1e6
+	}
+	bounds := make([]float64, len(limits))
+	for i, limit := range limits {
+		bounds[i] = float64(limit) / divisor
+	}
+	for bucket := range len(limits) + 1 {
+		count, printed := table.Rows[bucket]
+		if !printed && !table.Complete {
+			continue
+		}
+		reading := narrow(uint64(count))
+		out.Bucket(m, out.Labels(), bounds, bucket, reading)
+		if bucket > 0 {
+			reading.Scale, reading.Part.Number = (limits[bucket-1]+1)*unit, bucket
+			out.Sum(m, out.Labels(), bounds, reading)
+		}
+	}
+}

@@ -1,0 +1,27 @@
+// Package demo holds the built-in recording. "make demo-recording" makes it in the lab.
+package demo
+
+import (
+	"bytes"
+	_ "embed"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/recording"
+)
+
+//go:embed demo.otelrdma
+var file []byte
+
+// Provenance says what in the recording is real.
+const Provenance = "recorded in QEMU: rxe0, RDS, RTRS and NFS are real drivers; mlx5 is emulated; its values and SDP's are made up"
+
+// Use makes config play the recording in a loop, with everything in it switched on.
+func Use(config *collect.Config) error {
+	r, err := recording.Read(bytes.NewReader(file))
+	if err != nil {
+		return err
+	}
+	config.Kernel = r.Play(true)
+	config.EBPF, config.RDSPeers, config.Owners = true, true, true
+	return nil
+}

@@ -1,0 +1,93 @@
+package doctor
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+func named(points []snapshot.Point, name string) iter.Seq[*snapshot.Point] {
+	return func(yield func(*snapshot.Point) bool) {
+		for i := range points {
+			if points[i].Name == name && !yield(&points[i]) {
+				return
+			}
+		}
+	}
+}
+
+func saturated(points []snapshot.Point) (findings []Finding) {
+	for p := range named(points, semconv.PortCounterSaturated) {
+		device, port := p.Attribute(semconv.DeviceNameKey), p.Attribute(semconv.PortNumberKey)
+		findings = append(findings, Finding{
+			Problem, "port", device,
+			fmt.Sprintf("port %s: %s is stuck at its maximum and no longer counts", port, p.Attribute(semconv.CounterNameKey)),
+			fmt.Sprintf("look into its cause, then clear it: perfquery -R -C %s -P %s", device, port),
+		})
+	}
+	return findings
+}
+
+func optionalCounters(points []snapshot.Point) (findings []Finding) {
+	type port struct{ device, number string }
+	all, off := map[port][]string{}, map[port][]string{}
+	var ports []port
+	for p := range named(points, semconv.PortCounterEnabled) {
+		at, name := port{p.Attribute(semconv.DeviceNameKey), p.Attribute(semconv.PortNumberKey)}, p.Attribute(semconv.CounterNameKey)
+		if all[at] = append(all[at], name); p.Int == 0 {
+			if off[at] = append(off[at], name); len(off[at]) == 1 {
+				ports = append(ports, at)
+			}
+		}
+	}
+	for _, at := range ports {
+		findings = append(findings, Finding{
+			Note, "port", at.device, fmt.Sprintf("port %s: optional counters are off: %s", at.number, strings.Join(off[at], ", ")),
+			// The command switches off whatever it does not list.
+			fmt.Sprintf("as root: rdma statistic set link %s/%s optional-counters %s", at.device, at.number, strings.Join(all[at], ",")),
+		})
+	}
+	return findings
+}
+
+func narrowLinks(points []snapshot.Point) (findings []Finding) {
+	for _, measure := range []struct {
+		current, most, unit string
+		divisor             float64
+	}{{semconv.PCIeSpeed, semconv.PCIeMaxSpeed, "GT/s", 1e9}, {semconv.PCIeWidth, semconv.PCIeMaxWidth, "lanes", 1}} {
+		for current := range named(points, measure.current) {
+			for most := range named(points, measure.most) {
+				if current.Attributes.Equals(&most.Attributes) && current.Int < most.Int {
+					findings = append(findings, Finding{
+						Problem, "port", current.Attribute(semconv.DeviceNameKey),
+						fmt.Sprintf("the PCIe link has %g %s of the device's %g", current.Float/measure.divisor, measure.unit, most.Float/measure.divisor),
+						"reseat the card, or move it to a slot that has the full speed and width; compare LnkCap and LnkSta in lspci -vv",
+					})
+				}
+			}
+		}
+	}
+	return findings
+}
+
+// unused points to the options that would add to what the host has.
+func unused(env *collect.Env, findings []Finding) (notes []Finding) {
+	for _, option := range []struct {
+		family       string
+		on           bool
+		what, remedy string
+	}{
+		{"rds", env.EBPF && env.PerCPU, "per-CPU values are off", "--ebpf --per-cpu, as root"},
+		{"nfs", env.EBPF, "the server's completions and latency are off", "--ebpf, as root with tracefs mounted"},
+	} {
+		if !option.on && slices.ContainsFunc(findings, func(f Finding) bool { return f.Family == option.family && f.Verdict == OK }) {
+			notes = append(notes, Finding{Note, option.family, "", option.what, option.remedy})
+		}
+	}
+	return notes
+}

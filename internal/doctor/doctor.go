@@ -1,0 +1,136 @@
+// Package doctor says what is read on a host, and why the rest is not.
+package doctor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Verdict is the outcome of one check.
+type Verdict string
+
+// The verdicts. Only Problem makes a host unhealthy.
+const (
+	OK      Verdict = "ok"
+	Absent  Verdict = "absent"
+	Note    Verdict = "note"
+	Problem Verdict = "problem"
+)
+
+// Finding is one line of the report. Its JSON form is public.
+type Finding struct {
+	Verdict Verdict `json:"verdict"`
+	Family  string  `json:"family"`
+	Device  string  `json:"device,omitempty"`
+	Message string  `json:"message"`
+	Remedy  string  `json:"remedy,omitempty"`
+}
+
+// Examine collects once.
+func Examine(ctx context.Context, engine *collect.Engine) []Finding {
+	points := snapshot.Take(ctx, engine)
+	var findings []Finding
+	found := false
+	for _, status := range engine.Statuses() {
+		found = found || status.Absence == nil
+		findings = append(findings, ofStatus(status, points)...)
+	}
+	findings = slices.Concat(findings, saturated(points), optionalCounters(points), narrowLinks(points), unused(engine.Env(), findings))
+	for _, family := range []semconv.Family{semconv.FamilyMLX5, semconv.FamilyEthtool} { // these come with the ports
+		findings = append(findings, ofRider(engine.Env(), family, points, findings)...)
+	}
+	if !found {
+		findings = append(findings, Finding{Problem, "host", "", "no RDMA was found, so nothing would be exported", "see the lines above; try 'otelrdma show --demo'"})
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return rank(a.Family) - rank(b.Family) })
+	return findings
+}
+
+func rank(family string) int {
+	return slices.Index([]string{"port", "mlx5", "ethtool", "rds", "sdp", "rtrs", "nfs", "host"}, family)
+}
+
+func countSeries(points []snapshot.Point, family semconv.Family, device string) (count int) {
+	for _, p := range points {
+		if collect.Named(p.Name).Family == family && (device == "" || p.Attribute(semconv.DeviceNameKey) == device) {
+			count++
+		}
+	}
+	return count
+}
+
+func ofStatus(status collect.Status, points []snapshot.Point) []Finding {
+	var findings []Finding
+	add := func(verdict Verdict, err error) {
+		message, remedy := explain(err)
+		message = strings.TrimPrefix(message, strings.ToUpper(string(status.Family))+": ")
+		findings = append(findings, Finding{verdict, string(status.Family), status.Device, message, remedy})
+	}
+	if status.Absence != nil && len(status.Problems) == 0 {
+		add(Absent, status.Absence)
+	} else if status.Up && (status.Device != "" || status.Family != semconv.FamilyPort) { // the devices speak for their list
+		message := fmt.Sprintf("read, %d series", countSeries(points, status.Family, status.Device))
+		findings = append(findings, Finding{OK, string(status.Family), status.Device, message, ""})
+	}
+	refused := 0
+	for i, problem := range status.Problems {
+		failure, _ := errors.AsType[*fault.Error](problem)
+		switch {
+		case slices.ContainsFunc(status.Problems[:i], func(earlier error) bool { return earlier.Error() == problem.Error() }):
+		case fault.IsAbsent(problem), errors.Is(problem, syscall.EFAULT):
+			add(Note, problem)
+		case failure != nil && failure.Kind == nil && failure.Remedy == "" && strings.HasPrefix(failure.Subject, "/sys/class/infiniband/"):
+			if refused++; refused == 1 {
+				add(Problem, problem)
+				findings[len(findings)-1].Remedy = "the driver refuses it; a running collector backs off from such files, " +
+					"and --without-devices " + status.Device + " stops the reads altogether"
+			}
+		default:
+			add(Problem, problem)
+		}
+	}
+	if refused > 1 {
+		findings = append(findings, Finding{Problem, string(status.Family), status.Device, fmt.Sprintf("%d more files are refused and would be backed off", refused-1), ""})
+	}
+	return findings
+}
+
+func explain(err error) (message, remedy string) {
+	if failure, ok := errors.AsType[*fault.Error](err); ok {
+		message, remedy = failure.WithRemedy("").Error(), failure.Remedy
+	} else {
+		message = err.Error()
+	}
+	switch {
+	case remedy != "":
+	case errors.Is(err, fault.ErrMalformed):
+		remedy = "if the kernel wrote this, please report it with 'otelrdma record --redact'"
+	case errors.Is(err, fault.ErrForbidden) && !strings.HasPrefix(message, "eBPF"):
+		remedy = "check the process's user, seccomp filter and security module"
+	}
+	return message, remedy
+}
+
+// ofRider speaks for a family that has had no status of its own.
+func ofRider(env *collect.Env, family semconv.Family, points []snapshot.Point, findings []Finding) []Finding {
+	if !env.WantsFamily(family) || slices.ContainsFunc(findings, func(f Finding) bool { return f.Family == string(family) }) {
+		return nil
+	}
+	if count := countSeries(points, family, ""); count > 0 {
+		return []Finding{{OK, string(family), "", fmt.Sprintf("read, %d series", count), ""}}
+	}
+	reason := map[semconv.Family]string{
+		semconv.FamilyMLX5:    "no device has mlx5's hardware counters",
+		semconv.FamilyEthtool: "no physical Ethernet port's netdev was reached; InfiniBand ports, virtual functions and trees of files have none",
+	}
+	return []Finding{{Absent, string(family), "", reason[family], ""}}
+}

@@ -1,0 +1,46 @@
+// Package record takes the moments of a recording.
+package record
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/collect/families"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/recording"
+)
+
+// Taker takes one moment after another from Config.Kernel.
+type Taker struct {
+	Config collect.Config
+	Points int // of all moments so far
+}
+
+// Take collects once and returns what was read. The engine is a new one each time, which has nothing cached,
+// so that each moment can stand alone.
+func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
+	config := t.Config
+	if player, ok := config.Kernel.(kernel.Player); ok {
+		player.Advance()
+	}
+	recorder := recording.NewRecorder(config.Kernel)
+	config.Kernel, config.OneShot = recorder, true
+	engine, err := families.NewEngine(config)
+	if err != nil {
+		return nil, err
+	}
+	defer engine.Close()
+	engine.Collect(ctx, func(*collect.Point) { t.Points++ })
+	t.Config.OnError = nil // a new engine would say it all again
+	// Nor would it know that a device already has a read stuck in it.
+	for _, status := range engine.Statuses() {
+		if status.Stuck && status.Device != "" {
+			t.Config.Devices.Exclude = append(slices.Clip(t.Config.Devices.Exclude), globEscaper.Replace(status.Device))
+		}
+	}
+	return recorder.Moment()
+}
+
+var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

@@ -1,0 +1,116 @@
+package testkit
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/collect/families"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Log keeps what an error handler is told.
+type Log struct {
+	mu       sync.Mutex
+	messages []error
+}
+
+// Handle is the handler.
+func (l *Log) Handle(err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.messages = append(l.messages, err)
+}
+
+// Take returns the messages since the last call.
+func (l *Log) Take() []error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	messages := l.messages
+	l.messages = nil
+	return messages
+}
+
+// Want checks that there has been exactly one message for each fragment since the last call.
+func (l *Log) Want(t testing.TB, fragments ...string) {
+	t.Helper()
+	messages := l.Take()
+	if !slices.EqualFunc(messages, fragments, func(err error, fragment string) bool { return strings.Contains(err.Error(), fragment) }) {
+		t.Errorf("messages:\n%v\nwant one for each of %q", errors.Join(messages...), fragments)
+	}
+}
+
+// Collector is an engine whose every collection is checked against the catalogue.
+type Collector struct {
+	*collect.Engine
+	Log Log
+	t   testing.TB
+}
+
+// NewCollector reads k with the library's defaults, as changed by the options.
+func NewCollector(t testing.TB, k kernel.Kernel, options ...func(*collect.Config)) *Collector {
+	t.Helper()
+	c := &Collector{t: t}
+	config := collect.DefaultConfig()
+	config.Kernel, config.OnError = k, c.Log.Handle
+	for _, option := range options {
+		option(&config)
+	}
+	var err error
+	if c.Engine, err = families.NewEngine(config); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+// Points collects once.
+func (c *Collector) Points() Points {
+	c.t.Helper()
+	points := Points(snapshot.Take(context.Background(), c.Engine))
+	Conform(c.t, points)
+	return points
+}
+
+// Want collects once and checks the lines; see Points.Want.
+func (c *Collector) Want(lines ...string) {
+	c.t.Helper()
+	c.Points().Want(c.t, lines...)
+}
+
+// Conform checks what holds for every collection: no series twice, no attribute that the catalogue lacks, no panic.
+func Conform(t testing.TB, points Points) {
+	t.Helper()
+	seen := map[string]bool{}
+	for _, p := range points {
+		if seen[p.Series()] {
+			t.Errorf("twice: %s", p.Series())
+		}
+		seen[p.Series()] = true
+		for _, kv := range p.Attributes.ToSlice() {
+			if !slices.Contains(collect.Named(p.Name).Attributes, kv.Key) {
+				t.Errorf("%s has %s, which the catalogue does not list", p.Name, kv.Key)
+			}
+		}
+		if p.Name == semconv.ReaderErrors && p.Attribute(semconv.ErrorTypeKey) == "panic" && p.Attribute(semconv.ReaderNameKey) != "flow" {
+			t.Errorf("a reader panicked: %s", p.Series())
+		}
+	}
+}
+
+// PerCPU is an option.
+func PerCPU(c *collect.Config) { c.PerCPU = true }
+
+// FromZero is an option.
+func FromZero(c *collect.Config) { c.CountFromZero = true }
+
+// Everything is an option that switches on all that is opt-in, but for unsafe reads.
+func Everything(c *collect.Config) {
+	c.PerCPU, c.EBPF, c.RDSPeers, c.Owners, c.EnterNamespaces = true, true, true, true, true
+}

@@ -1,0 +1,123 @@
+// Package top turns successive collections into screens of rates.
+package top
+
+import (
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+const (
+	historyLength = 120
+	// errorsLinger is for how many collections an error that rose stays on the screen.
+	errorsLinger = 30
+)
+
+// sample is a point and how it has moved.
+type sample struct {
+	snapshot.Point
+	rate     float64
+	hasRate  bool
+	risen    float64 // since top began
+	lastRose int     // collections ago
+	history  []float64
+}
+
+type seriesKey struct {
+	name       string
+	attributes attribute.Distinct
+}
+
+// Model is what has been seen so far.
+type Model struct {
+	byName map[string]samples
+	byKey  map[seriesKey]*sample
+	at     time.Time
+	step   time.Duration
+}
+
+// Update takes a collection made at the given time.
+func (m *Model) Update(points []snapshot.Point, at time.Time) {
+	if step := at.Sub(m.at); step > 0 { // a recording that starts over or has ended keeps its pace
+		m.step = step
+	}
+	previous := m.byKey
+	m.at, m.byName, m.byKey = at, map[string]samples{}, map[seriesKey]*sample{}
+	for _, p := range points {
+		key, s := seriesKey{p.Name, p.Attributes.Equivalent()}, &sample{Point: p, lastRose: errorsLinger}
+		if before := previous[key]; before != nil && p.Kind == semconv.Counter && m.step > 0 {
+			rise := max(p.Float-before.Float, 0)
+			if !p.IsFloat {
+				rise = float64(max(p.Int-before.Int, 0)) // a float64 cannot tell large counters apart
+			}
+			s.rate, s.hasRate, s.risen, s.lastRose = rise/m.step.Seconds(), true, before.risen+rise, before.lastRose+1
+			if rise > 0 {
+				s.lastRose = 0
+			}
+			if p.Name == semconv.PortIO || p.Name == semconv.PortPackets {
+				s.history = append(before.history[max(len(before.history)-historyLength, 0):], s.rate)
+			}
+		}
+		m.byKey[key], m.byName[p.Name] = s, append(m.byName[p.Name], s)
+	}
+}
+
+type samples []*sample
+
+func (m *Model) named(names ...string) (found samples) {
+	for _, name := range names {
+		found = append(found, m.byName[name]...)
+	}
+	return found
+}
+
+func (all samples) where(key attribute.Key, value string) samples {
+	return slices.DeleteFunc(slices.Clone(all), func(s *sample) bool { return s.Attribute(key) != value })
+}
+
+// like keeps those that agree with other in the keys.
+func (all samples) like(other *sample, keys ...attribute.Key) samples {
+	for _, key := range keys {
+		all = all.where(key, other.Attribute(key))
+	}
+	return all
+}
+
+// distinct keeps the first of those that agree in the keys.
+func (all samples) distinct(keys ...attribute.Key) (first samples) {
+	seen := map[string]bool{}
+	for _, s := range all {
+		var identity string
+		for _, key := range keys {
+			identity += s.Attribute(key) + "\x00"
+		}
+		if !seen[identity] {
+			seen[identity], first = true, append(first, s)
+		}
+	}
+	return first
+}
+
+// number is a value that may be unknown, which is not zero.
+type number struct {
+	value float64
+	known bool
+}
+
+func (all samples) rate() (sum number) {
+	for _, s := range all {
+		sum = number{sum.value + s.rate, sum.known || s.hasRate}
+	}
+	return sum
+}
+
+func (all samples) total() (sum number) {
+	for _, s := range all {
+		sum = number{sum.value + s.Float, true}
+	}
+	return sum
+}

@@ -1,0 +1,116 @@
+package semconv
+
+import "strings"
+
+// PortPrefix comes before a standard counter's name, lower-cased and without "port_".
+const PortPrefix = "rdma.port."
+
+// Metrics of any driver's ports and devices.
+const (
+	PortIO               = "rdma.port.io"
+	PortPackets          = "rdma.port.packets"
+	PortUp               = "rdma.port.up"
+	PortState            = "rdma.port.state"
+	PortPhysicalState    = "rdma.port.physical_state"
+	PortSpeed            = "rdma.port.speed"
+	PortInfo             = "rdma.port.info"
+	PortCounterSaturated = "rdma.port.counter.saturated"
+	PortCounterEnabled   = "rdma.port.counter.enabled"
+	PortHardwareCounter  = "rdma.port.hw_counter"
+	PortHardwareGauge    = "rdma.port.hw_gauge"
+
+	DeviceInfo            = "rdma.device.info"
+	DeviceResourceCount   = "rdma.device.resource.count"
+	DeviceInterrupts      = "rdma.device.interrupts"
+	DeviceHardwareCounter = "rdma.device.hw_counter"
+	DeviceHardwareGauge   = "rdma.device.hw_gauge"
+)
+
+// Congestion and loss, the same for every vendor.
+const (
+	PortCNPPackets    = "rdma.port.cnp.packets"
+	PortECNMarks      = "rdma.port.ecn_marks"
+	PortRetransmits   = "rdma.port.retransmits"
+	PortTimeouts      = "rdma.port.timeouts"
+	PortOutOfSequence = "rdma.port.out_of_sequence"
+	PortOutOfBuffer   = "rdma.port.out_of_buffer"
+)
+
+// Who holds a device's objects.
+const (
+	OwnerResourceCount   = "rdma.owner.resource.count"
+	OwnerMemoryUsage     = "rdma.owner.memory.usage"
+	OwnerHardwareCounter = "rdma.owner.hw_counter"
+)
+
+func portMetrics() []Metric {
+	ofTraffic := keys{DirectionKey, InterfaceKey} // the interface only where a bond's members stand in for the port
+	entries := []entry{
+		{PortIO, Counter, "By", "counters/port_{rcv,xmit}_data times 4, or the driver's own", "RDMA traffic.", ofTraffic},
+		{PortPackets, Counter, "{packet}", "counters/port_{rcv,xmit}_packets, or the driver's own", "RDMA packets.", ofTraffic},
+		{PortUp, UpDown, "1", "state", "1 if the port is active, else 0.", nil},
+		{PortState, Gauge, "{state}", "state", "Logical state: 1 down, 2 init, 3 armed, 4 active.", nil},
+		{PortPhysicalState, Gauge, "{state}", "phys_state", "Physical state: 1 sleep, 2 polling, 3 disabled, 4 training, 5 link up, 6 error recovery, 7 test.", nil},
+		{PortSpeed, UpDown, "By/s", "rate", "Nominal speed in each direction. A port that is down has one too.", nil},
+		{PortInfo, UpDown, "1", "link_layer, rate, netlink", "Always 1; its attributes describe the port.", keys{LinkLayerKey, LinkWidthKey, InterfaceKey, RepresentorKey}},
+		{PortCounterSaturated, UpDown, "1", "counters/*", "1 while a counter is stuck at its maximum, and so no longer counts.", byCounter},
+		{PortCounterEnabled, UpDown, "1", "netlink", "1 if an optional counter is enabled, else 0.", byCounter},
+		{PortHardwareCounter, Counter, "{count}", "hw_counters/*, counters/*", "A counter that has no metric of its own and is known to only grow.", byCounter},
+		{PortHardwareGauge, Gauge, "{count}", "hw_counters/*", "The raw value of a level, or of a counter whose nature is not known.", byCounter},
+	}
+	for _, c := range []named{
+		{"unicast_rcv_packets", "{packet}", "Unicast packets received."},
+		{"unicast_xmit_packets", "{packet}", "Unicast packets sent."},
+		{"multicast_rcv_packets", "{packet}", "Multicast packets received."},
+		{"multicast_xmit_packets", "{packet}", "Multicast packets sent."},
+		{"symbol_error", "{error}", "Minor errors on the link's lanes."},
+		{"link_error_recovery", "{recovery}", "Times the link retrained after errors and stayed up."},
+		{"link_downed", "{event}", "Times the link could not recover and went down."},
+		{"port_rcv_errors", "{packet}", "Packets received with an error."},
+		{"port_rcv_remote_physical_errors", "{packet}", "Packets received that an earlier hop had marked as bad."},
+		{"port_rcv_switch_relay_errors", "{packet}", "Packets dropped because a switch could not forward them."},
+		{"port_rcv_constraint_errors", "{packet}", "Incoming packets dropped by partition or raw-packet filters."},
+		{"port_rcv_discards", "{packet}", "Incoming packets dropped."},
+		{"port_xmit_constraint_errors", "{packet}", "Outgoing packets dropped by partition or raw-packet filters."},
+		{"port_xmit_discards", "{packet}", "Outgoing packets dropped because the port was down or congested."},
+		{"port_xmit_wait", "{tick}", "Ticks in which data waited and none was sent. A tick's length depends on the device."},
+		{"local_link_integrity_errors", "{error}", "Times that physical errors passed the link's threshold."},
+		{"excessive_buffer_overrun_errors", "{error}", "Times that the receive buffer overran in several flow control periods in a row."},
+		{"VL15_dropped", "{packet}", "Subnet management packets dropped for lack of buffers."},
+	} {
+		entries = append(entries, entry{PortPrefix + strings.ToLower(strings.TrimPrefix(c.name, "port_")), Counter, c.unit, "counters/" + c.name, c.description, nil})
+	}
+	return group(FamilyPort, ofPort, entries...)
+}
+
+func deviceMetrics() []Metric {
+	identity := keys{DriverKey, FirmwareKey, ModelKey, BoardKey, GUIDKey, PCIAddressKey, NUMANodeKey, VirtualKey, ParentNameKey, ParentPCIAddressKey}
+	return group(FamilyPort, ofDevice, []entry{
+		{DeviceInfo, UpDown, "1", "fw_ver, board_id, hca_type, node_guid, device/", "Always 1; its attributes describe the device.", identity},
+		{DeviceResourceCount, UpDown, "{resource}", "netlink", "Queue pairs, completion queues, memory regions and other objects that exist.", keys{ResourceTypeKey}},
+		{DeviceInterrupts, Counter, "{interrupt}", "/sys/kernel/irq", "Completion interrupts handled. Needs per-CPU values.", byCPU},
+		{DeviceHardwareCounter, Counter, "{count}", "the device's hw_counters/*", "A counter of the whole device that is known to only grow. Needs unsafe reads.", byCounter},
+		{DeviceHardwareGauge, Gauge, "{count}", "the device's hw_counters/*", "Any other raw value of the whole device. Needs unsafe reads.", byCounter},
+	}...)
+}
+
+func neutralMetrics() []Metric {
+	const source = "hw_counters/, by driver"
+	return group(FamilyPort, ofPort, []entry{
+		{PortCNPPackets, Counter, "{packet}", source, "Congestion notification packets.", byDirection},
+		{PortECNMarks, Counter, "{packet}", source, "Packets received that the network had marked as having met congestion.", nil},
+		{PortRetransmits, Counter, "{retransmit}", source, "Retransmissions. Drivers count events or packets, so compare with zero and not between vendors.", nil},
+		{PortTimeouts, Counter, "{timeout}", source, "Times that an acknowledgement did not come in time.", nil},
+		{PortOutOfSequence, Counter, "{packet}", source, "Packets received out of order, as a rule after a loss.", nil},
+		{PortOutOfBuffer, Counter, "{packet}", source, "Packets refused because the application had posted no receive buffer.", nil},
+	}...)
+}
+
+func ownerMetrics() []Metric {
+	const source = "netlink, /proc/<pid>/cgroup"
+	return group(FamilyPort, keys{DeviceNameKey, PortNumberKey, ProcessNameKey, ContainerIDKey, PodUIDKey, SlurmJobKey, NamespaceKey}, []entry{
+		{OwnerResourceCount, UpDown, "{resource}", source, "Queue pairs, completion queues and memory regions held. Needs owners.", keys{ResourceTypeKey}},
+		{OwnerMemoryUsage, UpDown, "By", source, "Memory registered with the device. Needs owners.", nil},
+		{OwnerHardwareCounter, Counter, "{count}", source, "A hardware counter of bound queue pairs; the port's counters include it. Needs owners.", keys{QPTypeKey, CounterNameKey}},
+	}...)
+}
