@@ -86,7 +86,7 @@ func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
 			}
 		}
 	})
-	known := map[string]bool{"OTELRDMA_CAPTURES": true, "OTELRDMA_LAB_CACHE": true} // the tests' own
+	known := map[string]bool{"OTELRDMA_CAPTURES": true, "OTELRDMA_LAB_CACHE": true, "OTELRDMA_SOAK": true} // the tests' own
 	for _, command := range cmd.Root().Commands() {
 		command.Flags().VisitAll(func(flag *pflag.Flag) { known[variableOf(flag)] = true })
 	}

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -58,6 +59,9 @@ func CheckEnvironment() error {
 	for suffix, valid := range otlpChecks {
 		name, _ := otlpVariable(suffix)
 		check(name, valid)
+	}
+	if _, err := newResource(context.Background(), ""); err != nil {
+		problems = append(problems, err.Error())
 	}
 	for name, valid := range otherChecks {
 		check(name, valid)

@@ -1,6 +1,8 @@
 package collect
 
 import (
+	"slices"
+
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelrdma/otelrdma/internal/text"
@@ -15,7 +17,8 @@ type Labels struct {
 
 	parent   *Labels
 	last     label
-	children map[label]*Labels
+	children []*Labels
+	index    map[label]*Labels // of the children, once there are too many to search
 	set      attribute.Set
 	inUse    bool
 }
@@ -48,14 +51,28 @@ func (l *Labels) Bool(key attribute.Key, value bool) *Labels {
 	return l.with(label{key: key, kind: attribute.BOOL, number: int(Flag(value))})
 }
 
+const mostToSearch = 8
+
 func (l *Labels) with(added label) *Labels {
-	child := l.children[added]
-	if child == nil {
-		if l.children == nil {
-			l.children = map[label]*Labels{}
+	if l.index != nil {
+		if child := l.index[added]; child != nil {
+			return child
 		}
-		child = &Labels{parent: l, last: added}
-		l.children[added] = child
+	} else {
+		for _, child := range l.children {
+			if child.last == added {
+				return child
+			}
+		}
+	}
+	child := &Labels{parent: l, last: added}
+	if l.children = append(l.children, child); l.index != nil {
+		l.index[added] = child
+	} else if len(l.children) > mostToSearch {
+		l.index = map[label]*Labels{}
+		for _, known := range l.children {
+			l.index[known.last] = known
+		}
 	}
 	return child
 }
@@ -91,13 +108,14 @@ func (l *Labels) mark() {
 // sweep frees the nodes that have not been marked since the last sweep.
 func (l *Labels) sweep() {
 	l.inUse = false
-	for key, child := range l.children {
-		if child.inUse {
-			child.sweep()
-		} else {
-			delete(l.children, key)
+	l.children = slices.DeleteFunc(l.children, func(child *Labels) bool {
+		if !child.inUse {
+			delete(l.index, child.last)
+			return true
 		}
-	}
+		child.sweep()
+		return false
+	})
 }
 
 // Flag is 1 for true.

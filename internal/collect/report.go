@@ -18,6 +18,7 @@ const (
 type problemKey struct {
 	subject string
 	kind    int
+	absent  bool
 }
 
 // reporter tells of each problem once.
@@ -29,7 +30,7 @@ func (r *reporter) news(healths []*health, now time.Time) []error {
 	for _, h := range healths {
 		var fresh []error
 		for _, problem := range h.problems {
-			key := problemKey{string(h.family) + h.device, errorType(problem)}
+			key := problemKey{string(h.family) + h.device, errorType(problem), fault.IsAbsent(problem)}
 			if failure, ok := errors.AsType[*fault.Error](problem); ok {
 				key.subject = failure.Subject
 			}

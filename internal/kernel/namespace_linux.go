@@ -15,6 +15,14 @@ import (
 // Netlink gives process ids as our own PID namespace has them, so everything here uses our own /proc, whatever the root.
 
 func (k *running) Process(pid uint32) (Process, error) {
+	// Netlink names the thread that made an object, and threads have names of their own.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if err != nil {
+		return Process{}, bare(err)
+	}
+	if _, rest, found := strings.Cut(string(status), "\nTgid:"); found {
+		_, _ = fmt.Sscan(rest, &pid)
+	}
 	name, err := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
 	if err != nil {
 		return Process{}, bare(err)

@@ -22,6 +22,13 @@ type Export struct {
 	Bytes    int
 }
 
+// Decode takes a request as it is on the wire.
+func Decode(encoded []byte) (Export, error) {
+	request := new(service.ExportMetricsServiceRequest)
+	err := proto.Unmarshal(encoded, request)
+	return decode(request), err
+}
+
 func decode(request *service.ExportMetricsServiceRequest) Export {
 	e := Export{Bytes: proto.Size(request)}
 	for _, resource := range request.GetResourceMetrics() {

@@ -196,3 +196,11 @@ func Capture(t testing.TB, name string) string {
 	}
 	return filepath.Join(dir, name)
 }
+
+// EveryFile returns a tree that AddEveryFile has filled.
+func EveryFile(t testing.TB) string {
+	t.Helper()
+	k := NewKernel()
+	k.AddEveryFile()
+	return k.Tree(t, nil)
+}

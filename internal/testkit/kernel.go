@@ -136,6 +136,13 @@ func (k *Kernel) Reads(fragment string) (count int) {
 	return count
 }
 
+// ForgetReads starts the counts of Reads again.
+func (k *Kernel) ForgetReads() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	clear(k.reads)
+}
+
 func (k *Kernel) touch(name string) error {
 	k.mu.Lock()
 	k.reads[name]++

@@ -12,7 +12,7 @@ import (
 // Owner is a process, or with a name in brackets a kernel module. What is not known is empty: all of it
 // for a process outside the caller's PID namespace.
 type Owner struct {
-	PID         int
+	PID         int // of the thread that made the object
 	Name        string
 	ContainerID string
 	PodUID      string

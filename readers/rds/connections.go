@@ -40,55 +40,50 @@ var connectionTables = []table{
 	{name: "IPv6 connections", option: 10011, shortestRow: 65, addressBytes: 16},
 }
 
-// endpoints decodes two addresses, and the TOS that follows them after a gap. It refuses the IPv6 tables' IPv4 entries.
-func (t table) endpoints(fields []byte, gap int) (Endpoints, bool) {
+// endpoints decodes two addresses, and the TOS that follows them after a gap.
+func (t table) endpoints(fields []byte, gap int) (ends Endpoints, mapped bool) {
 	local, _ := netip.AddrFromSlice(fields[:t.addressBytes])
 	peer, _ := netip.AddrFromSlice(fields[t.addressBytes:][:t.addressBytes])
-	ends := Endpoints{Local: local, Peer: peer, TOS: -1}
+	ends = Endpoints{Local: local.Unmap(), Peer: peer.Unmap(), TOS: -1}
 	if at := 2*t.addressBytes + gap; at < len(fields) {
 		ends.TOS = int(fields[at])
 	}
-	return ends, !local.Is4In6() && !peer.Is4In6()
-}
-
-// each visits the rows of tables. A kernel without IPv6 lacks its tables, which is no fault.
-func (r *Reader) each(tables []table, visit func(table, []byte)) error {
-	var errs fault.List
-	for _, t := range tables {
-		rows, err := r.rows(t)
-		if err != nil {
-			if t.addressBytes == 4 || !fault.IsAbsent(err) {
-				errs.Add(err)
-			}
-			continue
-		}
-		for row := range rows {
-			visit(t, row)
-		}
-	}
-	return errs.Err()
+	return ends, local.Is4In6()
 }
 
 // Connections lists the connections of the caller's network namespace.
 func (r *Reader) Connections() ([]Connection, error) {
 	var connections []Connection
-	err := r.each(connectionTables, func(t table, row []byte) {
-		const sequences, transportSize = 16, 16
-		ends, ok := t.endpoints(row[sequences:], transportSize+1)
-		if !ok {
-			return
+	var errs fault.List
+	for _, t := range connectionTables {
+		rows, err := r.rows(t)
+		if err != nil {
+			if t.addressBytes == 4 || !fault.IsAbsent(err) { // a kernel may have no IPv6
+				errs.Add(err)
+			}
+			continue
 		}
-		rest := row[sequences+2*t.addressBytes:]
-		connections = append(connections, Connection{
-			Endpoints: ends,
-			Transport: string(text.CString(rest[:transportSize])),
-			State:     stateOf(rest[transportSize]),
-			// The kernel gives the next sequence numbers, and the first is 1.
-			Sent:     max(binary.NativeEndian.Uint64(row), 1) - 1,
-			Received: max(binary.NativeEndian.Uint64(row[8:]), 1) - 1,
-		})
-	})
-	return connections, err
+		for row := range rows {
+			if connection, repeated := t.connection(row); !repeated {
+				connections = append(connections, connection)
+			}
+		}
+	}
+	return connections, errs.Err()
+}
+
+func (t table) connection(row []byte) (c Connection, repeated bool) {
+	const sequences, transportSize = 16, 16
+	ends, mapped := t.endpoints(row[sequences:], transportSize+1)
+	rest := row[sequences+2*t.addressBytes:]
+	return Connection{
+		Endpoints: ends,
+		Transport: string(text.CString(rest[:transportSize])),
+		State:     stateOf(rest[transportSize]),
+		// The kernel gives the next sequence numbers, and the first is 1.
+		Sent:     max(binary.NativeEndian.Uint64(row), 1) - 1,
+		Received: max(binary.NativeEndian.Uint64(row[8:]), 1) - 1,
+	}, mapped
 }
 
 func stateOf(flags byte) State {
@@ -123,17 +118,28 @@ func (r *Reader) Queues() (map[Endpoints]Queues, error) {
 		{"retransmit queue", func(q *Queues) { q.Retransmit++ }},
 		{"receive queue", func(q *Queues) { q.Receive++ }},
 	} {
-		errs.Add(r.each([]table{
-			{name: queue.name, option: 10003 + i, shortestRow: 25, addressBytes: 4},
-			{name: "IPv6 " + queue.name, option: 10012 + i, shortestRow: 49, addressBytes: 16},
-		}, func(t table, row []byte) {
+		// The IPv6 table has everything. The IPv4 one serves only where that is missing: kernels that
+		// have IPv6 in RDS give 0.0.0.0 for both addresses of its outgoing messages.
+		t := table{name: queue.name, option: 10012 + i, shortestRow: 49, addressBytes: 16}
+		rows, err := r.rows(t)
+		if fault.IsAbsent(err) {
+			t = table{name: queue.name, option: 10003 + i, shortestRow: 25, addressBytes: 4}
+			rows, err = r.rows(t)
+		}
+		if errs.Add(err); err != nil {
+			continue
+		}
+		for row := range rows {
 			const sequenceAndLength, portsAndFlags = 12, 5
-			if ends, ok := t.endpoints(row[sequenceAndLength:], portsAndFlags); ok {
-				queues := all[ends]
-				queue.count(&queues)
-				all[ends] = queues
+			ends, _ := t.endpoints(row[sequenceAndLength:], portsAndFlags)
+			if ends.Local.IsUnspecified() {
+				errs.Add(fault.Absent("RDS "+queue.name, "the kernel does not say whose its messages are", ""))
+				break
 			}
-		}))
+			queues := all[ends]
+			queue.count(&queues)
+			all[ends] = queues
+		}
 	}
 	return all, errs.Err()
 }

@@ -57,6 +57,7 @@ func parseStats(content []byte) (Stats, error) {
 			p.errs.Add(fault.Malformed("/"+statsPath, "a counter, a title or a row", line))
 			if p.table != nil {
 				p.table.garbled = true
+				p.table.mayHaveEnded = p.table.mayHaveEnded || !strings.Contains(line, "|")
 			}
 		}
 	}

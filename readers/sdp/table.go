@@ -35,13 +35,14 @@ func Bounds(histogram string) []uint64 {
 
 // openTable is the table whose rows are being read.
 type openTable struct {
-	name    string
-	into    map[string]Table
-	shape   shape
-	rows    map[int]uint32
-	next    int
-	garbled bool
-	ended   bool
+	name         string
+	into         map[string]Table
+	shape        shape
+	rows         map[int]uint32
+	next         int
+	garbled      bool
+	mayHaveEnded bool
+	ended        bool
 }
 
 func (p *statsParser) openTable(label, name string) bool {
@@ -86,10 +87,11 @@ func (t *openTable) addRow(label, rest string) bool {
 	if !labelOK || !found || !countOK || row >= uint64(t.shape.buckets) {
 		return false
 	}
-	// Rows only ascend. One that does not belongs to the next table, whose title was garbled.
-	if t.ended = t.ended || int(row) < t.next; t.ended {
+	// The driver prints rows in order and without gaps. So if a garbled line was a row, just one is missing;
+	// otherwise it was the next table's title, and these are that table's rows.
+	if t.ended = t.ended || int(row) < t.next || t.mayHaveEnded && t.next > 0 && int(row) != t.next+1; t.ended {
 		return false
 	}
-	t.rows[int(row)], t.next = count, int(row)+1
+	t.rows[int(row)], t.next, t.mayHaveEnded = count, int(row)+1, false
 	return true
 }

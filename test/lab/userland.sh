@@ -2,8 +2,8 @@
 # Puts the guest's programs, with their libraries, into the cache.
 source "$(dirname "$0")/common.sh"
 
-packages=(busybox-static kmod iproute2 ethtool perftest ibverbs-providers nfs-kernel-server netbase prometheus-node-exporter)
-programs=(kmod ip rdma ethtool ib_write_bw rpc.nfsd rpc.mountd exportfs prometheus-node-exporter)
+packages=(busybox-static kmod dmsetup iproute2 ethtool perftest ibverbs-providers nfs-kernel-server netbase prometheus-node-exporter)
+programs=(kmod dmsetup ip rdma ethtool ib_write_bw rpc.nfsd rpc.mountd exportfs prometheus-node-exporter)
 debian=$cache/userland-debian
 root=$cache/userland
 

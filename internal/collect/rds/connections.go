@@ -63,7 +63,9 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 	if m.Wants(m.queued) && len(list) > 0 {
 		var err error
 		if queues, err = m.reader.Queues(); err != nil {
+			out.Begin(nil, "queues") // apart, or the counters of connections that are gone would be held
 			out.Fail(err)
+			out.Begin(nil, "connections")
 			queues = nil
 		}
 	}

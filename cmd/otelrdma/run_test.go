@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/otelrdma/otelrdma/internal/sink"
+	"github.com/otelrdma/otelrdma/internal/testkit"
+)
+
+const otlp = "OTEL_EXPORTER_OTLP_"
+
+var protocols = map[string]bool{"grpc": false, "http/protobuf": true}
+
+func resource(export sink.Export, key attribute.Key) string {
+	value, _ := export.Resource.Value(key)
+	return value.AsString()
+}
+
+func TestTransports(t *testing.T) {
+	root, server, client := testkit.EveryFile(t), testkit.NewIdentity(t), testkit.NewIdentity(t)
+	trust := otlp + "CERTIFICATE=" + server.CertificateFile
+	plainTLS := &tls.Config{Certificates: []tls.Certificate{server.Certificate}}
+	mutualTLS := &tls.Config{Certificates: []tls.Certificate{server.Certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: client.Pool}
+	for name, c := range map[string]struct {
+		tls       *tls.Config
+		variables []string
+		code      int
+	}{
+		"plain":                {},
+		"TLS":                  {tls: plainTLS, variables: []string{trust}},
+		"an unknown server":    {tls: plainTLS, code: exitFailure},
+		"mTLS":                 {tls: mutualTLS, variables: []string{trust, otlp + "CLIENT_CERTIFICATE=" + client.CertificateFile, otlp + "CLIENT_KEY=" + client.KeyFile}},
+		"mTLS without our key": {tls: mutualTLS, variables: []string{trust}, code: exitFailure},
+	} {
+		for protocol, overHTTP := range protocols {
+			t.Run(name+" "+protocol, func(t *testing.T) {
+				receiver := testkit.Receiver(t, sink.Options{HTTP: overHTTP, TLS: c.tls})
+				run(t, append(c.variables, otlp+"ENDPOINT="+receiver.URL, otlp+"PROTOCOL="+protocol, otlp+"HEADERS=x-tenant=a%20b", otlp+"COMPRESSION=gzip",
+					"run", "--once", "--root", root)...).want(t, c.code)
+				if c.code != 0 {
+					return
+				}
+				testkit.Received(receiver).Want(t, "port.io transmit -> 4000", "sdp.poll_hit_usec -> 0.00014")
+				header := receiver.Exports()[0].Header
+				if header.Get("X-Tenant") != "a b" || overHTTP && header.Get("Content-Encoding") != "gzip" {
+					t.Errorf("headers: %v", header)
+				}
+			})
+		}
+	}
+}
+
+func TestResource(t *testing.T) {
+	receiver := testkit.Receiver(t, sink.Options{HTTP: true})
+	endpoint := otlp + "METRICS_ENDPOINT=" + receiver.URL + "/v1/metrics" // a path can only mean HTTP
+	run(t, endpoint, "run", "--once", "--root", t.TempDir()).want(t, 0)
+	run(t, endpoint, "OTELRDMA_NODE_NAME=gpu-7", "OTEL_SERVICE_NAME=fabric", "OTEL_RESOURCE_ATTRIBUTES=rack=12", "run", "--once", "--demo").want(t, 0)
+	host, _ := os.Hostname()
+	for i, want := range []string{"otelrdma " + host + " " + host + " ", "fabric gpu-7 gpu-7 12"} {
+		e := receiver.Exports()[i]
+		got := strings.Join([]string{resource(e, "service.name"), resource(e, "service.instance.id"), resource(e, "host.name"), resource(e, "rack")}, " ")
+		if got != want || resource(e, "service.version") == "" {
+			t.Errorf("resource %q, want %q", got, want)
+		}
+	}
+}
+
+func TestRefusalKeepsSecrets(t *testing.T) {
+	for protocol, overHTTP := range protocols {
+		receiver := testkit.Receiver(t, sink.Options{HTTP: overHTTP})
+		receiver.SetGate(func(_ context.Context, header http.Header) error {
+			return errors.New("bad token " + header.Get("Authorization"))
+		})
+		for _, words := range [][]string{{"run", "--once"}, {"doctor"}, {"doctor", "--format", "json"}} {
+			r := run(t, append([]string{otlp + "ENDPOINT=" + receiver.URL, otlp + "PROTOCOL=" + protocol, otlp + "HEADERS=authorization=Bearer%20hunter2", "OTELRDMA_DEMO=true"}, words...)...)
+			if r.want(t, exitFailure, "bad token"); strings.Contains(r.stdout+r.stderr, "hunter2") {
+				t.Errorf("%v printed the secret:\n%s%s", words, r.stdout, r.stderr)
+			}
+		}
+	}
+}
+
+func TestDisabled(t *testing.T) {
+	receiver := testkit.Receiver(t)
+	if run(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_SDK_DISABLED=TRUE", "run", "--once", "--demo").want(t, 0, "nothing is read"); len(receiver.Exports()) > 0 {
+		t.Error("it exported")
+	}
+}
+
+func TestManySeriesArriveInBatchesThatFit(t *testing.T) {
+	const sessions, cpus = 40, 200
+	k := testkit.NewKernel()
+	for i := range sessions {
+		dir := k.AddRTRS(fmt.Sprintf("%0250d", i))
+		k.Put(dir, "stats/cpu_migration_from"+strings.Repeat(" 1", cpus), "stats/cpu_migration_to"+strings.Repeat(" 1", cpus))
+	}
+	k.Put("sys/devices/system/cpu", fmt.Sprint("possible 0-", cpus-1))
+	receiver := testkit.Receiver(t) // like a Collector, it refuses more than 4 MiB
+	run(t, otlp+"ENDPOINT="+receiver.URL, otlp+"TIMEOUT=60000", "run", "--once", "--per-cpu", "--root", k.Tree(t, nil)).want(t, 0)
+	total := 0
+	for _, export := range receiver.Exports() {
+		total += export.Bytes
+	}
+	if got := len(testkit.Received(receiver).Select("rtrs.cpu_migrations")); got != 2*sessions*cpus || total < 4<<20 {
+		t.Errorf("%d series in %d bytes", got, total)
+	}
+}
+
+func TestListenAndTheLastExport(t *testing.T) {
+	root, receiver := testkit.EveryFile(t), testkit.Receiver(t)
+	cmd := command(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_METRIC_EXPORT_INTERVAL=3600000", "run", "--listen", "127.0.0.1:0", "--root", root)
+	stderr, err := cmd.StderrPipe()
+	testkit.Must(t, err)
+	testkit.Must(t, cmd.Start())
+	var address string
+	for log := bufio.NewScanner(stderr); address == "" && log.Scan(); {
+		_, address, _ = strings.Cut(strings.TrimSuffix(log.Text(), "/metrics"), "serves ")
+	}
+	for path, fragments := range map[string][]string{
+		"/healthz": {"ok"},
+		"/metrics": {`rdma_port_io_bytes_total{network_io_direction="transmit",`, "\nrdma_port_up{", `rdma_sdp_send_size_bytes_bucket{`, `le="8191"} 800`, "target_info{"},
+	} {
+		response, err := http.Get(address + path)
+		testkit.Must(t, err)
+		body, err := io.ReadAll(response.Body)
+		testkit.Must(t, errors.Join(err, response.Body.Close()))
+		result{stdout: string(body), code: response.StatusCode}.want(t, http.StatusOK, fragments...)
+	}
+	run(t, "run", "--root", root, "--listen", strings.TrimPrefix(address, "http://")).want(t, exitFailure, "address already in use")
+
+	testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+	testkit.Must(t, cmd.Wait())
+	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+}

@@ -1,0 +1,61 @@
+# In place of daemonset.yaml, not beside it. It adds who holds each device, the devices that were moved into pods,
+# the host's NFS mounts, and what eBPF sees of the NFS server. CAP_SYS_ADMIN makes it as trusted as root.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: otelrdma
+  labels:
+    app.kubernetes.io/name: otelrdma
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: otelrdma
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: otelrdma
+    spec:
+      # Port counters, netdevs, RDS and SDP all belong to the host's network namespace.
+      hostNetwork: true
+      # Netlink names only the processes that we can see.
+      hostPID: true
+      dnsPolicy: ClusterFirstWithHostNet
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: otelrdma
+          image: otelrdma:0.1.0 # build it with deploy/Dockerfile, and push it to your registry
+          args: [run, "--listen=127.0.0.1:9464", --root=/host, --owners, --ebpf]
+          env:
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: http://otel-gateway:4317
+            - name: OTELRDMA_NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: 9464, path: /healthz}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            runAsUser: 0
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              # To find the pods' network namespaces; to enter them, and for eBPF.
+              add: [SYS_PTRACE, SYS_ADMIN]
+            appArmorProfile:
+              type: Unconfined # the default profile forbids both
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            - {name: sys, mountPath: /host/sys, readOnly: true}
+            - {name: proc, mountPath: /host/proc, readOnly: true}
+      volumes:
+        - {name: sys, hostPath: {path: /sys}}
+        - {name: proc, hostPath: {path: /proc}}

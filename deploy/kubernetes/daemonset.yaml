@@ -1,0 +1,52 @@
+# The least that the agent needs: no root, no capability, nothing of the host mounted.
+# It gets everything but the host's NFS mounts, which only root may see; daemonset-owners.yaml has those too.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: otelrdma
+  labels:
+    app.kubernetes.io/name: otelrdma
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: otelrdma
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: otelrdma
+    spec:
+      # Port counters, netdevs, RDS and SDP all belong to the host's network namespace.
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: otelrdma
+          image: otelrdma:0.1.0 # build it with deploy/Dockerfile, and push it to your registry
+          args: [run, "--listen=127.0.0.1:9464"]
+          env:
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: http://otel-gateway:4317
+            - name: OTELRDMA_NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          livenessProbe:
+            httpGet: {host: 127.0.0.1, port: 9464, path: /healthz}
+          resources:
+            requests: {cpu: 10m, memory: 32Mi}
+            limits: {memory: 256Mi}
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 65534
+            runAsGroup: 65534
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+            seccompProfile:
+              type: RuntimeDefault

@@ -1,0 +1,59 @@
+package ports_test
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/internal/testkit"
+)
+
+func TestOwnersHaveTheirOwnBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.AddMLX5("odd")
+		k.AddNetlink("odd", 1, "", "out_of_buffer 1")
+		k.Sockets.Processes.Set("7", testkit.Value(kernel.Process{Name: "train\x1b[2J\xff", Cgroups: "4:memory:/slurm/uid_1/job_12/step_0\n"}))
+		k.Sockets.Ownership.Set("1", testkit.Value(nldev.Ownership{Holdings: []nldev.Holding{
+			{Owner: nldev.Owner{PID: 7}, Type: "qp", Port: 1, Count: 20000},
+			{Owner: nldev.Owner{Module: "ib_core"}, Type: "qp", Port: 1, Count: 1},
+			{Type: "mr", Count: 2, Bytes: 4096},
+		}}))
+		k.Hook("netlink/owners/1", func() error {
+			time.Sleep(10 * time.Second)
+			return nil
+		})
+		c := testkit.NewCollector(t, k, testkit.Everything)
+		for _, step := range []struct {
+			wait time.Duration
+			want string
+		}{
+			{250 * time.Millisecond, "owner.* -> none"},
+			{0, "owner.resource.count qp job.id=12 train\x1b[2J\\xff -> 20000\nowner.resource.count [ib_core] -> 1\nowner.memory.usage -> 4096"},
+		} {
+			began := time.Now()
+			if c.Want(step.want, "port.up -> 1", "reader.up odd -> 1"); time.Since(began) != step.wait {
+				t.Errorf("waited %v, want %v", time.Since(began), step.wait)
+			}
+			time.Sleep(time.Minute)
+		}
+		c.Log.Want(t)
+	})
+}
+
+func TestPCIeLinkAndInterrupts(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("odd")
+	k.Put(testkit.DeviceDir("odd")+"/device", "current_link_speed 8.0 GT/s PCIe", "max_link_speed 16.0 GT/s PCIe", "current_link_width 255", "max_link_width 16",
+		"msi_irqs/40 msix", "msi_irqs/41 msix", "msi_irqs/42 msix")
+	k.Put("sys", "devices/system/cpu/possible 0-1,4", "kernel/irq/40/actions mlx5_async0@pci:0000:01:00.0", "kernel/irq/40/per_cpu_count 9,9,9",
+		"kernel/irq/41/actions mlx5_comp0@pci:0000:01:00.0", "kernel/irq/41/per_cpu_count 0,0,4294967295",
+		"kernel/irq/42/actions mlx5_comp1@pci:0000:01:00.0", "kernel/irq/42/per_cpu_count 0,0,1")
+	testkit.NewCollector(t, k).Want("device.pcie.link.speed -> 8000000000", "device.pcie.link.width -> none", "device.pcie.link.max_width -> 16", "device.interrupts -> none")
+	c := testkit.NewCollector(t, k, testkit.PerCPU)
+	c.Want("device.interrupts number=4 -> 4294967296", "device.interrupts number=0 -> 0", "device.interrupts number=1 -> none")
+	k.Put("sys", "kernel/irq/41/per_cpu_count 0,0,9")
+	c.Want("device.interrupts number=4 -> 4294967306")
+}

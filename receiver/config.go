@@ -1,0 +1,68 @@
+package rdmareceiver
+
+import (
+	"time"
+
+	"go.opentelemetry.io/collector/scraper/scraperhelper"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+)
+
+// Config is the receiver's configuration. Each field is the option of the same name in package instrument.
+type Config struct {
+	scraperhelper.ControllerConfig `mapstructure:",squash"`
+
+	// RootPath is a directory that holds sys/ and proc/, or a recording.
+	RootPath string `mapstructure:"root_path"`
+
+	// Families, Devices and Metrics are globs that select; their Without forms exclude, and win.
+	Families        []string `mapstructure:"families"`
+	WithoutFamilies []string `mapstructure:"without_families"`
+	Devices         []string `mapstructure:"devices"`
+	WithoutDevices  []string `mapstructure:"without_devices"`
+	Metrics         []string `mapstructure:"metrics"`
+	WithoutMetrics  []string `mapstructure:"without_metrics"`
+	// EssentialMetrics keeps only a preset of at most 15 series a port.
+	EssentialMetrics bool `mapstructure:"essential_metrics"`
+
+	// PerCPU gives a series for each CPU, where the kernel has values for each.
+	PerCPU bool `mapstructure:"per_cpu"`
+	// EBPF traces the NFS server and, with PerCPU, reads RDS for each CPU.
+	EBPF bool `mapstructure:"ebpf"`
+	// RDSPeers adds series for each RDS connection.
+	RDSPeers bool `mapstructure:"rds_peers"`
+	// Owners adds who holds each device's objects, and the devices inside pods.
+	Owners bool `mapstructure:"owners"`
+	// UnsafeReads also reads what has crashed or stalled hosts.
+	UnsafeReads bool `mapstructure:"unsafe_reads"`
+
+	// ReadTimeout is the deadline of a whole collection.
+	ReadTimeout time.Duration `mapstructure:"read_timeout"`
+	// CountFromZero starts counters at 0 and not at the kernel's value.
+	CountFromZero bool `mapstructure:"count_from_zero"`
+	// MaxOpenFiles is how many sysfs files stay open between collections.
+	MaxOpenFiles int `mapstructure:"max_open_files"`
+	// MaxSeries is how many series a metric may have; 0 is no limit.
+	MaxSeries int `mapstructure:"max_series"`
+
+	_ struct{} // so that fields can be added
+}
+
+// Validate checks all but RootPath, which need only exist on the host that runs the receiver.
+func (c *Config) Validate() error {
+	config := c.engineConfig()
+	return config.Validate()
+}
+
+func (c *Config) engineConfig() collect.Config {
+	return collect.Config{
+		Root:      c.RootPath,
+		Families:  collect.Filter{Include: c.Families, Exclude: c.WithoutFamilies},
+		Devices:   collect.Filter{Include: c.Devices, Exclude: c.WithoutDevices},
+		Metrics:   collect.Filter{Include: c.Metrics, Exclude: c.WithoutMetrics},
+		Essential: c.EssentialMetrics,
+		PerCPU:    c.PerCPU, EBPF: c.EBPF, RDSPeers: c.RDSPeers, Owners: c.Owners, UnsafeReads: c.UnsafeReads,
+		ReadTimeout: c.ReadTimeout, CountFromZero: c.CountFromZero, MaxOpenFiles: c.MaxOpenFiles, MaxSeries: c.MaxSeries,
+		EnterNamespaces: true,
+	}
+}

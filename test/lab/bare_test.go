@@ -1,0 +1,57 @@
+//go:build lab
+
+package lab
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/instrument"
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+// This file comes first, while no module has been loaded.
+
+func TestNoModuleIsLoadedOrHeld(t *testing.T) {
+	// As in an upstream kernel, where opening an RDS socket loads the module.
+	guest.Sh(t, "mkdir -p /etc/modprobe.d; echo alias net-pf-21 rds >/etc/modprobe.d/rds.conf")
+	l := startLibrary(t, instrument.WithRDSPeers(), instrument.WithOwners(), instrument.WithPerCPU())
+	if points := l.points(); len(points) > 0 {
+		t.Errorf("a host without RDMA has points:\n%s", points)
+	}
+	if _, messages := show(t, "otelrdma show --ebpf --per-cpu --owners"); !strings.Contains(messages, "--demo") {
+		t.Errorf("show said %q", messages)
+	}
+	if modules := guest.Sh(t, "cat /proc/modules"); modules != "" {
+		t.Fatalf("loaded:\n%s", modules)
+	}
+
+	for _, value := range []int{50, 20} { // what comes later is picked up, and can go again
+		guest.Sh(t, "modprobe -a lab_hca rds; echo add 0 mlx5_0 >/proc/lab_hca; echo set 0 1 out_of_buffer %d >/proc/lab_hca", value)
+		l.want(lines("mlx5.out_of_buffer -> %d", value), "rds.send_queued -> 0")
+		guest.Sh(t, "rmmod lab_hca rds ib_core")
+		l.want("port.* -> none", "rds.* -> none", "reader.* -> none")
+	}
+	l.log.Want(t)
+}
+
+func TestReloadBetweenTwoCollectionsIsAReset(t *testing.T) {
+	l := startLibrary(t)
+	for _, values := range [][2]int{{50, 50}, {70, 120}, {5, 125}} {
+		guest.Sh(t, "modprobe lab_hca; echo add 0 mlx5_0 >/proc/lab_hca; echo set 0 1 out_of_buffer %d >/proc/lab_hca", values[0])
+		l.want(lines("mlx5.out_of_buffer -> %d", values[1]))
+		guest.Sh(t, "rmmod lab_hca ib_core")
+	}
+	l.log.Want(t)
+}
+
+func TestEBPFAttachesWhenItsModuleComes(t *testing.T) {
+	l := startLibrary(t, instrument.WithEBPF(), instrument.WithFamilies("nfs"))
+	l.want("nfs.* -> none")
+	guest.Sh(t, "modprobe rpcrdma")
+	l.want("nfs.server.completions read success -> 0")
+	guest.Must(t, l.Shutdown(t.Context()))
+	guest.Until(t, "the module can go", func() bool { return exec.Command("rmmod", "rpcrdma").Run() == nil })
+	l.log.Want(t)
+}

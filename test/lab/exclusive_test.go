@@ -1,0 +1,54 @@
+//go:build lab
+
+package lab
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+func TestDeviceMovesBetweenPods(t *testing.T) {
+	hca := guest.LoadHCA(t, 2)
+	// The kernel refuses while a namespace of an earlier test is still being torn down.
+	guest.Until(t, "the mode is exclusive", func() bool { return exec.Command("rdma", "system", "set", "netns", "exclusive").Run() == nil })
+	t.Cleanup(func() {
+		guest.Until(t, "the mode is shared", func() bool { return exec.Command("rdma", "system", "set", "netns", "shared").Run() == nil })
+	})
+	guest.Must(t, os.MkdirAll("/run/netns", 0o755))
+	startPod := func(name, uid string) (stop func()) {
+		pid, stop := spawn(t, systemdPod(uid), "unshare -n sh -c 'echo $$; exec cat'")
+		guest.Must(t, os.Symlink("/proc/"+pid+"/ns/net", "/run/netns/"+name))
+		return stop
+	}
+	stopOne, stopTwo := startPod("one", podOne), startPod("two", podTwo)
+
+	hca.Set(1, "port_rcv_packets 1000 out_of_buffer 50")
+	a := startAgent(t, manifest(t, "kubernetes/daemonset-owners.yaml").script("--devices 'mlx5_*'"))
+	a.fresh().Want(t, "port.packets mlx5_1 receive -> 1000")
+
+	guest.Sh(t, "rdma dev set mlx5_1 netns one")
+	a.fresh().Want(t, "port.packets mlx5_1 receive -> 0", "port.up mlx5_1 "+podOne+" -> 1")
+	hca.Set(1, "port_rcv_packets 1200 out_of_buffer 57")
+	a.fresh().Want(t, "port.packets receive "+podOne+" -> 200", "mlx5.out_of_buffer "+podOne+" -> 7", "port.packets mlx5_0 receive -> 0")
+
+	guest.Sh(t, "nsenter -n/run/netns/one rdma dev set mlx5_1 netns two")
+	a.fresh().Want(t, "port.* "+podOne+" -> none", "port.packets receive "+podTwo+" -> 0")
+	hca.Set(1, "port_rcv_packets 1205")
+	a.fresh().Want(t, "port.packets receive "+podTwo+" -> 5")
+
+	if points, messages := show(t, "lab.test confine 65534 - - /bin/otelrdma show --owners --devices 'mlx5_*'"); strings.Count(messages, "CAP_SYS_PTRACE") != 1 {
+		t.Errorf("without privilege: %s", messages)
+	} else {
+		points.Want(t, "port.up -> 1")
+	}
+
+	// The device comes home only when nothing holds the namespace any more.
+	stopOne()
+	stopTwo()
+	guest.Until(t, "the device is back", func() bool { return strings.Contains(guest.Sh(t, "rdma dev"), "mlx5_1") })
+	a.fresh().Want(t, "port.* "+podTwo+" -> none", "port.packets mlx5_1 receive -> 1205")
+}

@@ -1,0 +1,144 @@
+//go:build lab
+
+package lab
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/otelrdma/otelrdma/instrument"
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+// hold is a process that owns objects: hold NAME DEVICE QUEUE-PAIRS REGION-BYTES. It ends with its input.
+func hold(arguments []string) error {
+	if err := os.WriteFile("/proc/self/comm", []byte(arguments[0]), 0); err != nil {
+		return err
+	}
+	// As in most programs, the objects are made by a thread with a name of its own.
+	done := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		_ = os.WriteFile("/proc/thread-self/comm", []byte("worker"), 0)
+		done <- holdObjects(arguments)
+	}()
+	return <-done
+}
+
+// The main thread must stay with the main goroutine, so that the other is not given it.
+func init() { runtime.LockOSThread() }
+
+func holdObjects(arguments []string) error {
+	pairs, _ := strconv.Atoi(arguments[2])
+	size, _ := strconv.Atoi(arguments[3])
+	verbs := guest.OpenVerbs(arguments[1])
+	var last uint32
+	for range pairs {
+		last = verbs.QueuePair()
+	}
+	if size > 0 {
+		verbs.Region(size)
+	}
+	if verbs.Err != nil {
+		return verbs.Err
+	}
+	fmt.Println(last)
+	_, err := io.Copy(io.Discard, os.Stdin)
+	return err
+}
+
+// spawn runs a script in a cgroup until stop is called, and returns its first line.
+func spawn(t testing.TB, cgroup, script string) (first string, stop func()) {
+	command := exec.Command("/bin/sh", "-ec", lines("mkdir -p %[1]s; echo $$ >%[1]s/cgroup.procs; exec %s", cgroup, script))
+	command.Stderr = os.Stderr
+	input, err := command.StdinPipe()
+	guest.Must(t, err)
+	output, err := command.StdoutPipe()
+	guest.Must(t, err)
+	guest.Must(t, command.Start())
+	stop = sync.OnceFunc(func() {
+		_ = input.Close()
+		_ = command.Wait()
+	})
+	t.Cleanup(stop)
+	first, err = bufio.NewReader(output).ReadString('\n')
+	guest.Must(t, err)
+	return strings.TrimSpace(first), stop
+}
+
+const (
+	podOne = "11111111-2222-3333-4444-555555555555"
+	podTwo = "aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee"
+)
+
+var containerID = strings.Repeat("0123456789abcdef", 4)
+
+func systemdPod(uid string) string {
+	return "/sys/fs/cgroup/kubepods.slice/kubepods-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + containerID + ".scope"
+}
+
+func TestOwners(t *testing.T) {
+	guest.SoftRoCE(t)
+	guest.Sh(t, "mkdir -p /v1; mount -t cgroup -o none,name=v1 v1 /v1")
+	guest.Undo(t, "umount /v1")
+	spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 3 1048576")
+	_, stop := spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 2 4096")
+	spawn(t, "/v1/kubepods/burstable/pod"+podTwo+"/"+containerID, "lab.test hold loader rxe0 1 8192")
+	spawn(t, "/sys/fs/cgroup/system.slice/slurmstepd.scope/job_4242/step_0/user/task_0", "lab.test hold solver rxe0 4 0")
+	want := lines(`
+		owner.resource.count rxe0 number=1 qp trainer %[1]s %[3]s -> 5
+		owner.resource.count cq trainer -> 2
+		owner.resource.count mr trainer -> 2
+		owner.memory.usage trainer %[1]s -> 1052672
+		owner.resource.count qp loader %[2]s %[3]s -> 1
+		owner.resource.count qp solver job.id=4242 -> 4
+		sum owner.resource.count rxe0 qp -> %[4]s`, podOne, podTwo, containerID, guest.Sh(t, "rdma resource show qp | grep -c rxe0"))
+
+	l := startLibrary(t, instrument.WithOwners())
+	l.want(want)
+	// In a private cgroup namespace the paths of others begin with "/..".
+	points, _ := show(t, "mkdir -p /sys/fs/cgroup/agent; echo $$ >/sys/fs/cgroup/agent/cgroup.procs; LAB_CGROUP_NAMESPACE=1 lab.test confine 65534 - - /bin/otelrdma show --owners")
+	points.Want(t, want)
+	stop()
+	l.want("owner.resource.count qp trainer -> 3", "owner.memory.usage trainer -> 1048576")
+	l.log.Want(t)
+}
+
+func TestCounterSets(t *testing.T) {
+	guest.Sh(t, "modprobe ib_uverbs")
+	hca := guest.LoadHCA(t, 1)
+	guest.Sh(t, "rdma statistic qp set link mlx5_0/1 auto type,pid on")
+	_, stop := spawn(t, systemdPod(podOne), "lab.test hold trainer mlx5_0 2 0")
+	hca.Set(0, "out_of_buffer 100 bound_out_of_buffer 7")
+	l := startLibrary(t, emulatedOnly, instrument.WithOwners())
+	l.want(lines("owner.hw_counter out_of_buffer trainer rc %s -> %d", podOne, guest.After(t, guest.Sh(t, "rdma statistic qp show"), "out_of_buffer")),
+		"owner.hw_counter out_of_buffer -> 7", "owner.hw_counter np_cnp_sent -> none", "mlx5.out_of_buffer -> 107")
+	stop()
+	l.want("owner.* -> none", "mlx5.out_of_buffer -> 107")
+	l.log.Want(t)
+}
+
+func TestManyQueuePairsDelayNothing(t *testing.T) {
+	guest.Sh(t, "modprobe ib_uverbs")
+	hca := guest.LoadHCA(t, 1)
+	spawn(t, systemdPod(podOne), "lab.test hold trainer mlx5_0 20000 0")
+	hca.Do("delay 300") // listing them takes six seconds at the least
+	t.Cleanup(func() { hca.Do("delay 0") })
+	l := startLibrary(t, emulatedOnly, instrument.WithOwners(), instrument.WithReadTimeout(2*time.Second))
+	for round := 1; round <= 3; round++ {
+		hca.Do("set 0 1 symbol_error %d", round)
+		l.want(lines("port.symbol_error -> %d", round), "owner.* -> none", "reader.up mlx5_0 -> 1")
+	}
+	hca.Do("delay 0")
+	l.until("owner.resource.count qp", 20000)
+	l.log.Want(t)
+}

@@ -1,0 +1,103 @@
+//go:build lab
+
+package lab
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/otelrdma/otelrdma/instrument"
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+const (
+	pathB = "ip:192.0.2.1@ip:192.0.2.2"
+	pathC = "ip:192.0.2.1@ip:192.0.2.3"
+	// rnbdHeader goes with each request.
+	rnbdHeader = 32
+)
+
+func TestRTRS(t *testing.T) {
+	paths := guest.RTRS(t, guest.AddressB)
+	l := startLibrary(t, instrument.WithFamilies("rtrs"), instrument.WithCountFromZero())
+	traffic := func(role string, writes, reads int) string {
+		return lines(`
+			rtrs.requests %[1]s s1 rxe0 number=1 write -> %[2]d
+			rtrs.requests %[1]s read -> %[3]d
+			rtrs.io %[1]s write -> %[4]d
+			rtrs.io %[1]s read -> %[5]d`, role, writes, reads, writes*(4096+rnbdHeader), reads*(4096+rnbdHeader))
+	}
+	guest.Direct(t, guest.Disk, 100, 50, 4096)
+	l.want(traffic("client", 100, 50), `
+		rtrs.requests server write -> 100
+		rtrs.requests server read -> 50
+		rtrs.path.up `+pathB+` -> 1
+		rtrs.inflight client -> 0
+		rtrs.session.info min-inflight -> 1
+		rtrs.reconnects success -> 0`)
+
+	// The server's side of the path is a new directory afterwards.
+	guest.Sh(t, "echo 1 >%s/%s/reconnect", paths, pathB)
+	l.until("rtrs.reconnects success", 1)
+	guest.Direct(t, guest.Disk, 10, 0, 4096)
+	l.want("rtrs.requests client write -> 110", "rtrs.requests server write -> 110", "rtrs.reconnects failure -> 0")
+
+	guest.Sh(t, "echo 1 >%s/%s/stats/reset_all", paths, pathB)
+	guest.Direct(t, guest.Disk, 3, 0, 4096)
+	l.want("rtrs.requests client write -> 113", "rtrs.reconnects success -> 1")
+
+	guest.Sh(t, "echo round-robin >%s/../mpath_policy", paths)
+	l.want("rtrs.inflight -> none", "rtrs.session.info round-robin -> 1")
+	guest.Until(t, "a heartbeat has come back", func() bool { return len(l.points().Select("rtrs.heartbeat.latency")) == 1 })
+	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB)
+	l.until("rtrs.path.up", 0)
+	guest.Sh(t, "echo 1 >%s/%s/reconnect", paths, pathB)
+	l.until("rtrs.path.up", 1)
+	l.log.Want(t)
+}
+
+func TestRTRSMigrationsPerCPU(t *testing.T) {
+	paths := guest.RTRS(t, guest.AddressB)
+	for cpu := range 2 {
+		guest.OnCPU(t, cpu, func() { guest.Direct(t, guest.Disk, 100, 0, 4096) })
+	}
+	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB) // heartbeats migrate too
+	points := startLibrary(t, instrument.WithFamilies("rtrs"), instrument.WithPerCPU()).points()
+	for _, direction := range []string{"from", "to"} {
+		for cpu, count := range strings.Fields(guest.Sh(t, "cat %s/%s/stats/cpu_migration_%s", paths, pathB, direction)) {
+			if got := points.Sum(lines("rtrs.cpu_migrations %s logical_number=%d", direction, cpu)); strconv.FormatInt(got, 10) != count {
+				t.Errorf("%s CPU %d: %d, the kernel says %s", direction, cpu, got, count)
+			}
+		}
+	}
+	if points.Sum("rtrs.cpu_migrations to") == 0 {
+		t.Error("nothing migrated, so nothing was tested")
+	}
+}
+
+func TestRTRSFailover(t *testing.T) {
+	paths := guest.RTRS(t, guest.AddressB, guest.AddressC)
+	l := startLibrary(t, instrument.WithFamilies("rtrs"), instrument.WithCountFromZero())
+	// The server holds one write while the path that it came by is closed.
+	guest.Sh(t, "echo 1 >%s/%s/disconnect; dmsetup suspend --noudevsync --nolockfs disk", paths, pathB)
+	guest.Undo(t, "dmsetup resume --noudevsync disk")
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		guest.Direct(t, guest.Disk, 1, 0, 4096)
+	}()
+	l.until("rtrs.inflight client "+pathC, 1)
+	guest.Sh(t, "echo 1 >%[1]s/%[2]s/reconnect; echo 1 >%[1]s/%[3]s/disconnect; dmsetup resume --noudevsync disk", paths, pathB, pathC)
+	select {
+	case <-written:
+	case <-time.After(time.Minute):
+		t.Fatal("the write did not fail over")
+	}
+	l.want(
+		"rtrs.failovers "+pathB+" -> 1", "rtrs.failovers "+pathC+" -> 0",
+		"rtrs.requests client write "+pathB+" -> 1", "rtrs.requests client write "+pathC+" -> 1",
+		"rtrs.path.up "+pathB+" -> 1", "rtrs.path.up "+pathC+" -> 0")
+	l.log.Want(t)
+}
