@@ -7,7 +7,7 @@ STATIC := CGO_ENABLED=0
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
 
-.PHONY: build demo test lint docs lab lab-binaries demo-recording bench fuzz collector pipeline dist
+.PHONY: build demo test lint docs lab lab-binaries demo-recording bench bench-fleet fuzz collector pipeline dist
 
 build:
 	$(STATIC) go build -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
@@ -20,11 +20,11 @@ test:
 
 lab-binaries:
 	$(STATIC) GOARCH=amd64 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/lab/otelrdma ./cmd/otelrdma
-	$(STATIC) GOARCH=amd64 go -C test test -c -tags lab -o ../bin/lab/ ./lab
+	$(STATIC) GOARCH=amd64 go -C test test -c -tags lab -o ../bin/lab/ ./lab ./bench
 
 # RUN picks tests, as for go test.
 lab: lab-binaries
-	@set -e; for kernel in $(KERNELS); do test/lab/boot.sh $$kernel bin/lab "lab.test -test.v -test.timeout=15m -test.run='$(RUN)'"; done
+	@set -e; for kernel in $(KERNELS); do test/lab/boot.sh $$kernel bin/lab "lab.test -test.v -test.timeout=15m -test.run='$(RUN)' && bench.test -test.v -test.run='$(RUN)'"; done
 
 demo-recording: lab-binaries
 	LAB_OUT=internal/demo test/lab/boot.sh 6.12 bin/lab "lab.test -test.run='^$$' -test.bench=DemoRecording -test.benchtime=1x"
@@ -32,5 +32,31 @@ demo-recording: lab-binaries
 docs:
 	go run ./internal/cmd/manual
 
+# The builder only writes the sources: its own "go mod tidy" would also fetch all that the components' tests need.
 collector:
-	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml
+	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml --skip-get-modules --skip-compilation
+	$(STATIC) go -C bin/collector build -mod=mod -trimpath -ldflags '-s -w' -o otelcol-rdma .
+
+pipeline: build collector
+	PROMETHEUS_BIN=$$(test/pipeline/fetch.sh) go -C test test -tags pipeline -count=1 -v ./pipeline
+
+dist: build
+	VERSION=$(VERSION) LDFLAGS='$(LDFLAGS)' scripts/dist.sh
+
+BENCH ?= .
+bench: lab-binaries
+	go -C test test -run '^$$' -bench '$(BENCH)' ./bench
+	test/lab/boot.sh 6.12 bin/lab "bench.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x"
+
+bench-fleet: collector
+	go -C test test -tags pipeline -run '^$$' -bench . ./pipeline
+
+# Each target for FUZZTIME.
+FUZZTIME ?= 3s
+fuzz:
+	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func | |' | while read -r package target; do \
+		go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s | tail -n 12 | tee /dev/stderr | grep -q '^ok'; done
+
+lint:
+	@set -e; for module in $(MODULES); do (cd $$module; go vet ./...; golangci-lint run ./...); done
+	cd test; go vet -tags lab,pipeline,release ./... && golangci-lint run --build-tags lab,pipeline,release ./...

@@ -193,6 +193,14 @@ func TestShutdownReturnsWhenItsContextEnds(t *testing.T) {
 	r.points(t).Want(t, "* -> none")
 }
 
+// Without a goroutine, nothing of ours can wake an idle process.
+func TestNothingRunsBetweenCollections(t *testing.T) {
+	r := cumulative()
+	start(t, []reader{r}, instrument.WithRoot(testkit.EveryFile(t)))
+	r.points(t).Want(t, "port.up -> 1")
+	goleak.VerifyNone(t)
+}
+
 func TestImportsStaySmall(t *testing.T) {
 	for packages, forbidden := range map[string][]string{
 		".":              {"go.opentelemetry.io/otel/sdk", "google.golang.org", "github.com/spf13", "github.com/prometheus", "internal/demo"},

@@ -44,8 +44,8 @@ func (f field) loadInto(register asm.Register) asm.Instruction {
 }
 
 // assemble writes the program for one event, with the offsets of its format.
-func (t *serverTrace) assemble(e event, f format) asm.Instructions {
-	code := append(findBlock(t.counts.FD()), asm.Mov.Imm(index, 0))
+func (t *serverTrace) assemble(mapFD int, e event, f format) asm.Instructions {
+	code := append(findBlock(mapFD), asm.Mov.Imm(index, 0))
 	slots := 1
 	if e.byStatus {
 		slots = statusSlots

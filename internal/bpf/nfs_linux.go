@@ -132,7 +132,7 @@ func (p *Probes) attachServer() (*serverTrace, error) {
 			f, err = parseFormat(content)
 		}
 		if err == nil {
-			err = p.attach(f.id, t.assemble(e, f))
+			err = p.attach(f.id, t.assemble(t.counts.FD(), e, f))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("svcrdma_%s: %w", e.name, err)

@@ -204,3 +204,16 @@ func EveryFile(t testing.TB) string {
 	k.AddEveryFile()
 	return k.Tree(t, nil)
 }
+
+// Blocks returns the fenced blocks of one language in a Markdown file of this repository.
+func Blocks(t testing.TB, name, language string) (blocks []string) {
+	t.Helper()
+	content, err := os.ReadFile(Repository(name))
+	Must(t, err)
+	for i, part := range strings.Split(string(content), "```") {
+		if block, ok := strings.CutPrefix(part, language+"\n"); ok && i%2 == 1 {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}

@@ -94,6 +94,6 @@ func run(out io.Writer, root string) error {
 	if len(exports) != 2 {
 		return fmt.Errorf("%d exports arrived, not 2", len(exports))
 	}
-	fmt.Fprintf(out, "Two exports reached %s over OTLP/gRPC. Of the last one's %d points:\n", strings.TrimPrefix(receiver.URL, "http://"), len(exports[1].Points))
+	fmt.Fprintf(out, "Two exports reached %s over OTLP/gRPC. Some of their %d series:\n", strings.TrimPrefix(receiver.URL, "http://"), len(exports[1].Points))
 	return printScreen(out, exports[0].Points, exports[1].Points)
 }

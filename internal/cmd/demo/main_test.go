@@ -13,7 +13,7 @@ func TestOneScreen(t *testing.T) {
 			"built-in recording", "emulated", "made up", "rdma.port.io", "rdma.mlx5.np", "rdma.mlx5.flow", "rdma.port.pause", "rdma.rds", "rdma.sdp", "rdma.rtrs",
 			"rdma.nfs.server", "rdma.nfs.client", "CPU 1", "histogram",
 		},
-		testkit.EveryFile(t): {"live", "4000"},
+		testkit.EveryFile(t): {"live", "mlx5_0 receive    2000"},
 	} {
 		var out strings.Builder
 		testkit.Must(t, run(&out, root))

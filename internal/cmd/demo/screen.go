@@ -37,7 +37,9 @@ func printScreen(out io.Writer, first, last []snapshot.Point) error {
 		before[p.Series()] = p.Float
 	}
 	rise := func(p snapshot.Point) float64 { return p.Float - before[p.Series()] }
-	slices.SortStableFunc(last, func(a, b snapshot.Point) int { return cmp.Compare(rise(b), rise(a)) })
+	slices.SortStableFunc(last, func(a, b snapshot.Point) int {
+		return cmp.Or(cmp.Compare(rise(b), rise(a)), cmp.Compare(a.Series(), b.Series()))
+	})
 
 	table := tabwriter.NewWriter(out, 0, 0, 1, ' ', 0)
 	fmt.Fprintln(table, "\nMETRIC\tOF\tVALUE\tRISE")

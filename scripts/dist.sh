@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# "make dist": archives and packages for amd64 and arm64, with checksums, in dist/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+: "${VERSION:?}" "${LDFLAGS:?}"
+dist=$PWD/dist
+rm -rf "$dist"
+mkdir -p "$dist" bin/completions
+GOBIN=$PWD/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+for shell in bash zsh fish; do
+	bin/otelrdma completion $shell >bin/completions/otelrdma.$shell
+done
+
+for arch in amd64 arm64; do
+	name=otelrdma_${VERSION}_linux_$arch
+	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -ldflags "$LDFLAGS" -o "$dist/$name/otelrdma" ./cmd/otelrdma
+	cp -r LICENSE README.md docs deploy bin/completions "$dist/$name/"
+	tar -C "$dist" --owner=0 --group=0 --sort=name -czf "$dist/$name.tar.gz" "$name"
+	for format in deb rpm; do
+		(cd "$dist/$name" && ARCH=$arch ../../bin/nfpm package --config deploy/packages/nfpm.yaml --packager $format --target "$dist" >/dev/null)
+	done
+	rm -r "${dist:?}/$name"
+done
+cd "$dist"
+sha256sum -- *.tar.gz *.deb *.rpm | tee SHA256SUMS

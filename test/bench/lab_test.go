@@ -1,0 +1,160 @@
+//go:build lab
+
+package bench
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/mdlayher/netlink"
+	"github.com/mdlayher/netlink/nlenc"
+	"github.com/prometheus/procfs/sysfs"
+	"golang.org/x/sys/unix"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+func TestMain(m *testing.M) {
+	guest.Check()
+	m.Run()
+}
+
+func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
+
+// Allocations are a count, not a time, so this is a test.
+func TestAllocationsAPort(t *testing.T) {
+	const ports = 8
+	guest.LoadHCA(t, ports)
+	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 70 {
+		t.Errorf("%.0f allocations a port, want at most 70", got)
+	}
+}
+
+func BenchmarkAgainstProcfs(b *testing.B) {
+	for _, c := range []struct {
+		name   string
+		ports  int
+		option func(*collect.Config)
+	}{{"8", 8, func(*collect.Config) {}}, {"256/all-files-kept", 256, keepAllFiles}, {"256/default", 256, func(*collect.Config) {}}} {
+		b.Run(c.name, func(b *testing.B) {
+			hca := guest.LoadHCA(b, c.ports)
+			fs, err := sysfs.NewDefaultFS()
+			guest.Must(b, err)
+			peer := func() {
+				devices, err := fs.InfiniBandClass()
+				if err != nil || len(devices) != c.ports {
+					b.Fatal(len(devices), err)
+				}
+			}
+			ours := start(b, c.option)
+			times := medians(max(11, 808/c.ports), ours, peer)
+			b.ReportMetric(times[1]/times[0], "x-faster")
+			for name, work := range map[string]func(){"ours": ours, "procfs": peer} {
+				before := hca.Count("commands")
+				b.ReportMetric(testing.AllocsPerRun(2, work)/float64(c.ports), "allocs/port-"+name)
+				b.ReportMetric(float64(hca.Count("commands")-before)/3/float64(c.ports), "commands/port-"+name) // it runs once more, to warm up
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func BenchmarkPorts(b *testing.B) {
+	hca := guest.LoadHCA(b, 0)
+	for slot := range 256 {
+		name := "many"
+		if slot < 25 {
+			name = "few"
+		}
+		hca.Do("add %d %s%d", slot, name, slot)
+	}
+	scale(b, func(c *collect.Config) {
+		keepAllFiles(c)
+		c.Devices.Include = []string{"few*"}
+	}, keepAllFiles)
+}
+
+// BenchmarkNetlink is why package nldev does not use a library.
+func BenchmarkNetlink(b *testing.B) {
+	guest.LoadHCA(b, 1)
+	k := kernel.OpenDirectory("/")
+	k.Hold()
+	defer k.Release()
+	devices, err := k.Devices()
+	guest.Must(b, err)
+	var counters []nldev.Counter
+	ours := func() {
+		counters, err = k.PortCounters(nldev.Port{Device: devices[0].Index, Number: 1}, counters)
+		guest.Must(b, err)
+	}
+	conn, err := netlink.Dial(unix.NETLINK_RDMA, nil)
+	guest.Must(b, err)
+	defer conn.Close()
+	request, err := netlink.MarshalAttributes([]netlink.Attribute{{Type: 1, Data: nlenc.Uint32Bytes(devices[0].Index)}, {Type: 3, Data: nlenc.Uint32Bytes(1)}})
+	guest.Must(b, err)
+	library := func() {
+		const statGet, table, value = 5<<10 + 17, 80, 83
+		replies, err := conn.Execute(netlink.Message{Header: netlink.Header{Type: statGet, Flags: netlink.Request}, Data: request})
+		guest.Must(b, err)
+		found := 0
+		reply, _ := netlink.NewAttributeDecoder(replies[0].Data)
+		for reply.Next() {
+			if reply.Type() == table {
+				reply.Nested(func(entries *netlink.AttributeDecoder) error {
+					for entries.Next() {
+						entries.Nested(func(entry *netlink.AttributeDecoder) error {
+							for entry.Next() {
+								if entry.Type() == value {
+									found += 1 + int(entry.Uint64())
+								}
+							}
+							return nil
+						})
+					}
+					return nil
+				})
+			}
+		}
+		if found != len(counters) {
+			b.Fatal(found, "counters")
+		}
+	}
+	times := medians(501, ours, library)
+	b.ReportMetric(times[1]/times[0], "x-faster")
+	b.ReportMetric(testing.AllocsPerRun(10, ours), "allocs-ours")
+	b.ReportMetric(testing.AllocsPerRun(10, library), "allocs-library")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkTracedEvent takes the kernel's own account of the programs' time, which includes its two readings of the clock.
+func BenchmarkTracedEvent(b *testing.B) {
+	const writes = 500
+	guest.NFS(b, "/mnt/a", "")
+	accounting, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
+	guest.Must(b, err)
+	defer accounting.Close()
+	start(b, func(c *collect.Config) { c.EBPF, c.Families.Include = true, []string{"nfs"} })
+	began := time.Now()
+	guest.Direct(b, "/mnt/a/file", writes, 0, 64<<10)
+	took := time.Since(began)
+	var spent time.Duration
+	var events uint64
+	for id, err := ebpf.ProgramGetNextID(0); err == nil; id, err = ebpf.ProgramGetNextID(id) {
+		program, err := ebpf.NewProgramFromID(id)
+		guest.Must(b, err)
+		if stats, err := program.Stats(); err == nil && strings.Contains(fmt.Sprint(program), "otelrdma") {
+			spent, events = spent+stats.Runtime, events+stats.RunCount
+		}
+		guest.Must(b, program.Close())
+	}
+	b.ReportMetric(float64(spent)/float64(events), "emulated-ns/event")
+	b.ReportMetric(float64(events)/writes, "events/write")
+	b.ReportMetric(100*float64(spent)/float64(took), "%-of-a-write")
+	b.ReportMetric(0, "ns/op")
+}

@@ -1,0 +1,93 @@
+//go:build pipeline
+
+package pipeline
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/internal/manual"
+	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+func read(t *testing.T, name string) string {
+	content, err := os.ReadFile(testkit.Repository(name))
+	testkit.Must(t, err)
+	return string(content)
+}
+
+func TestRules(t *testing.T) {
+	promtool := exec.Command(filepath.Join(os.Getenv("PROMETHEUS_BIN"), "promtool"), "test", "rules", testkit.Repository("deploy/prometheus/rules_test.yaml"))
+	if output, err := promtool.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+	rules, tests, runbook := read(t, "deploy/prometheus/rules.yaml"), read(t, "deploy/prometheus/rules_test.yaml"), read(t, "docs/runbook.md")
+	for _, match := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(rules, -1) {
+		if !strings.Contains(tests, `alertname="`+match[1]+`"`) || !strings.Contains(runbook, "## "+match[1]+"\n") {
+			t.Errorf("%s lacks a test or a runbook entry", match[1])
+		}
+	}
+
+	// promtool's series are made up, so they cannot show a name that we do not export.
+	known := map[string]bool{}
+	for _, m := range semconv.All() {
+		known[manual.PrometheusName(m)] = true
+		for _, key := range m.Attributes {
+			known[strings.ReplaceAll(string(key), ".", "_")] = true
+		}
+	}
+	for _, name := range regexp.MustCompile(`\b(rdma|network|server)_\w+`).FindAllString(rules+runbook, -1) {
+		if !known[name] {
+			t.Errorf("%s is no metric and no label of ours", name)
+		}
+	}
+}
+
+func TestDashboard(t *testing.T) {
+	var dashboard struct {
+		Panels []struct {
+			Title   string
+			Targets []struct{ Expr string }
+		}
+	}
+	testkit.Must(t, json.Unmarshal([]byte(read(t, "deploy/grafana/dashboard.json")), &dashboard))
+	c := startCollector(t)
+	p := startPrometheus(t, c.scrapeAt)
+	demo := []string{otlp + "ENDPOINT=http://" + c.grpc, "OTELRDMA_DEMO=true"}
+	startAgent(t, "single", demo...)
+	startAgent(t, "double", demo...)
+	startAgent(t, "double", append(demo, "OTEL_SERVICE_NAME=embedded")...)
+	p.await("count(count by (job, instance) (count_over_time(rdma_port_up[1m]) > 14))", "3")
+
+	total := func(expression, instance string) (sum float64, series int) {
+		for _, s := range p.query(strings.NewReplacer("$instance", instance, "$__rate_interval", "12s", "$__range", "12s").Replace(expression)) {
+			value, err := strconv.ParseFloat(s.value(), 64)
+			testkit.Must(t, err)
+			sum, series = sum+value, series+1
+		}
+		return sum, series
+	}
+	queries := 0
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries++
+			single, singleSeries := total(target.Expr, "single")
+			double, doubleSeries := total(target.Expr, "double")
+			// The agents are at different places in the recording's loop, so their rates differ a little.
+			if singleSeries == 0 || doubleSeries != singleSeries || double > 1.6*single || math.IsNaN(single) {
+				t.Errorf("%s: %d series that add up to %g with one collector, %d and %g with two", panel.Title, singleSeries, single, doubleSeries, double)
+			}
+		}
+	}
+	if queries < 15 {
+		t.Errorf("only %d queries", queries)
+	}
+}

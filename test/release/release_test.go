@@ -1,0 +1,65 @@
+//go:build release
+
+// Package release tests what users get: the files of "make dist", and the module as git serves it.
+// It installs a package on this machine, and removes it again, so only CI runs it.
+package release
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/version"
+)
+
+// sh runs a script in a new directory outside the checkout, which is in $REPO.
+func sh(t *testing.T, script string, variables ...string) string {
+	t.Helper()
+	cmd := exec.Command("bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = t.TempDir(), append(append(os.Environ(), variables...), "REPO="+testkit.Repository(""))
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", script, err, output)
+	}
+	return string(output)
+}
+
+func TestArchives(t *testing.T) {
+	if verified := sh(t, `cd "$REPO/dist"; sha256sum --check SHA256SUMS`); strings.Count(verified, ": OK") != 6 {
+		t.Errorf("want an archive, a .deb and an .rpm for two architectures:\n%s", verified)
+	}
+	for arch, machine := range map[string]string{"amd64": "X86-64", "arm64": "AArch64"} {
+		headers := sh(t, `tar -xzf "$REPO"/dist/*_`+arch+`.tar.gz; test -s */completions/otelrdma.zsh; readelf -hl */otelrdma`)
+		if !strings.Contains(headers, machine) || strings.Contains(headers, "INTERP") {
+			t.Errorf("not a static binary for %s:\n%s", arch, headers)
+		}
+	}
+}
+
+func TestInstalledPackageDoesTheMainJob(t *testing.T) {
+	sh(t, `dpkg --install "$REPO"/dist/*_$(dpkg --print-architecture).deb`)
+	t.Cleanup(func() { sh(t, "dpkg --purge otelrdma; test ! -e /usr/bin/otelrdma") })
+	receiver := testkit.Receiver(t)
+	output := sh(t, `/usr/bin/otelrdma version
+		test -f /usr/lib/systemd/system/otelrdma.service -a -x /usr/libexec/otelrdma/enable-optional-counters -a -f /etc/default/otelrdma
+		bash -n /usr/share/bash-completion/completions/otelrdma
+		/usr/bin/otelrdma run --once --root "$ROOT"`, "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT="+receiver.URL, "ROOT="+testkit.EveryFile(t))
+	if !strings.Contains(output, "otelrdma "+version.Version) {
+		t.Errorf("version: %s", output)
+	}
+	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+}
+
+// The commands are those of docs/embedding.md.
+func TestOutsideModuleTakesTheLibraryFromGit(t *testing.T) {
+	commands := testkit.Blocks(t, "docs/embedding.md", "sh")[1]
+	receiver := testkit.Receiver(t)
+	sh(t, `git clone --quiet "$REPO" clone; git -C clone checkout --quiet -B main; URL=file://$PWD/clone
+		mkdir service; cd service; go mod init example.com/service; cp "$REPO/examples/embed/main.go" .
+		`+commands+`
+		go mod tidy; go run . -root "$ROOT"`,
+		"GIT_CONFIG_GLOBAL="+t.TempDir()+"/gitconfig", "GOFLAGS=-buildvcs=false", "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT="+receiver.URL, "ROOT="+testkit.EveryFile(t))
+	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+}
