@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.opentelemetry.io/collector/component/componenttest"
 	"go.opentelemetry.io/collector/confmap"
 	"go.opentelemetry.io/collector/consumer"
@@ -84,6 +85,10 @@ func points(t *testing.T, data pmetric.Metrics) testkit.Points {
 
 func TestConfig(t *testing.T) {
 	testkit.Must(t, componenttest.CheckConfigStruct(defaultConfig()))
+	documented, err := load(testkit.Blocks(t, "docs/receiver.md", "yaml")[0])
+	if diff := cmp.Diff(defaultConfig(), documented, cmpopts.EquateEmpty(), cmpopts.IgnoreUnexported(Config{}, documented.ControllerConfig)); err != nil || diff != "" {
+		t.Errorf("the manual's defaults: %v\n%s", err, diff)
+	}
 	for yaml, want := range map[string]string{
 		"percpu: true":            "percpu",
 		"per_cpu: sometimes":      "per_cpu",
