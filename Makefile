@@ -4,13 +4,15 @@ MODULES := . receiver test
 KERNELS ?= 6.1 6.12
 LDFLAGS := -s -w -X github.com/otelrdma/otelrdma/internal/version.Version=$(VERSION)
 STATIC := CGO_ENABLED=0
+# gRPC's debug pages would link a template engine, and keep every method of every type in the binary.
+TAGS := -tags grpcnotrace
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
 
 .PHONY: build demo test lint docs lab lab-binaries demo-recording bench bench-fleet fuzz collector pipeline dist
 
 build:
-	$(STATIC) go build -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
+	$(STATIC) go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
 
 demo:
 	@go run ./internal/cmd/demo
@@ -19,7 +21,7 @@ test:
 	@set -e; for module in $(MODULES); do go -C $$module test $(RACE) ./...; done
 
 lab-binaries:
-	$(STATIC) GOARCH=amd64 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/lab/otelrdma ./cmd/otelrdma
+	$(STATIC) GOARCH=amd64 go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/lab/otelrdma ./cmd/otelrdma
 	$(STATIC) GOARCH=amd64 go -C test test -c -tags lab -o ../bin/lab/ ./lab ./bench
 
 # RUN picks tests, as for go test.
@@ -45,11 +47,11 @@ dist: build
 
 BENCH ?= .
 bench: lab-binaries
-	go -C test test -run '^$$' -bench '$(BENCH)' ./bench
+	go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
 	test/lab/boot.sh 6.12 bin/lab "bench.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x"
 
 bench-fleet: collector
-	go -C test test -tags pipeline -run '^$$' -bench . ./pipeline
+	go -C test test -tags pipeline -run '^$$' -bench . -benchtime 1x ./pipeline
 
 # Each target for FUZZTIME.
 FUZZTIME ?= 3s

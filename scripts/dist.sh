@@ -13,7 +13,7 @@ done
 
 for arch in amd64 arm64; do
 	name=otelrdma_${VERSION}_linux_$arch
-	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -trimpath -ldflags "$LDFLAGS" -o "$dist/$name/otelrdma" ./cmd/otelrdma
+	CGO_ENABLED=0 GOOS=linux GOARCH=$arch go build -tags grpcnotrace -trimpath -ldflags "$LDFLAGS" -o "$dist/$name/otelrdma" ./cmd/otelrdma
 	cp -r LICENSE README.md docs deploy bin/completions "$dist/$name/"
 	tar -C "$dist" --owner=0 --group=0 --sort=name -czf "$dist/$name.tar.gz" "$name"
 	for format in deb rpm; do

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -30,6 +31,11 @@ func main() {
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > enoughProcessors {
 		runtime.GOMAXPROCS(enoughProcessors)
 	}
+	// A collection is a burst of garbage once a minute, so memory is dearer here than the collector's time.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(30)
+	}
+	avoidHugePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))

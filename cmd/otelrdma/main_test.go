@@ -84,6 +84,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"show --read-timeout 5":            "--read-timeout",
 		"OTELRDMA_PER_CPU=maybe show":      "OTELRDMA_PER_CPU",
 		"top --interval 0":                 "--interval",
+		"run --listen 9464":                "such as :9464",
 		"record -n 0":                      "--count",
 		"run --once --listen 127.0.0.1:0":  "leave out --listen",
 
@@ -118,6 +119,7 @@ func TestShow(t *testing.T) {
 	if r := run(t, "show", "--root", t.TempDir(), "--format", "json").want(t, 0, "no RDMA", "--demo"); r.stdout != "" {
 		t.Errorf("not JSON: %s", r.stdout)
 	}
+	show(t, "--root", root, "--without-devices", "rxe0, mlx5_0").Want(t, "port.* -> none")
 	demo := show(t, "--demo", "--per-cpu")
 	for _, query := range []string{"port.io", "mlx5.*", "port.pause.*", "owner.*", "rds.send_queued number=1", "sdp.send_size", "rtrs.io", "nfs.client.sends", "nfs.server.read.duration"} {
 		if len(demo.Select(query)) == 0 {
@@ -186,6 +188,7 @@ func TestDoctor(t *testing.T) {
 	if exports := receiver.Exports(); len(exports) != 1 || len(exports[0].Points) > 0 {
 		t.Errorf("the probe sent %+v", exports)
 	}
+	run(t, "doctor", "--devices", "mlx5_9", "--root", k.Tree(t, nil)).want(t, exitFailure, "the filters leave out")
 	run(t, "doctor", "--root", t.TempDir()).want(t, exitFailure, "no RDMA was found")
 
 	k.Put(testkit.DeviceDir("mlx5_0"), "device/current_link_width 8", "device/max_link_width 16")

@@ -50,6 +50,13 @@ func addOptions(cmd *cobra.Command) *options {
 
 // resolve checks the options and opens what is to be read.
 func (o *options) resolve(cmd *cobra.Command) (err error) {
+	for _, filter := range []collect.Filter{o.Families, o.Devices, o.Metrics} {
+		for _, patterns := range [][]string{filter.Include, filter.Exclude} {
+			for i := range patterns {
+				patterns[i] = strings.TrimSpace(patterns[i]) // "a, b"
+			}
+		}
+	}
 	if err := o.Validate(); err != nil {
 		return err
 	}

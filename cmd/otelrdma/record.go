@@ -65,8 +65,8 @@ func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
 	var stopped error
 	for r.Len() < f.count && stopped == nil && (r.Len() == 0 || sleep(cmd.Context(), f.interval)) {
 		moment, err := taker.Take(context.WithoutCancel(cmd.Context()))
-		if err != nil {
-			return err
+		if stopped = err; err != nil {
+			break
 		}
 		if f.redact {
 			redactor.Redact(moment)

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +54,11 @@ func (a *Agent) Check() error {
 		return errors.New("--once has no earlier value to take a delta from; set OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=cumulative")
 	case a.Listen == "" && !a.pushes():
 		return errors.New("OTEL_METRICS_EXPORTER is none and there is no --listen, so the metrics would go nowhere")
+	}
+	if _, port, err := net.SplitHostPort(a.Listen); a.Listen != "" {
+		if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+			return fmt.Errorf("--listen: %q is not an address such as :9464", a.Listen)
+		}
 	}
 	return CheckEnvironment()
 }

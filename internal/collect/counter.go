@@ -15,6 +15,8 @@ const (
 	WrapsFastOrCleared
 	// ClearedTogether is for 64-bit values in such a file: any fall proves it.
 	ClearedTogether
+	// Summed is for a sum of values that cannot be told apart, of which one may be cleared: a fall adds nothing.
+	Summed
 )
 
 const half = 1 << 31
@@ -44,6 +46,7 @@ func (c *counter) advance(r *Reading, sectionCleared bool) uint64 {
 		return r.Value
 	case r.Value >= previous.last:
 		return r.Value - previous.last
+	case r.Rule == Summed:
 	case r.Rule == Cleared || r.Rule == ClearedTogether:
 		return r.Value
 	case r.Rule != Wraps || wrapped < half:

@@ -15,6 +15,7 @@ func TestRules(t *testing.T) {
 	}{
 		"a fall is a reset":                     {Cleared, []uint64{50, 0, 3}, []uint64{0, 3}},
 		"saturation is no wrap":                 {Cleared, []uint64{top - 1, top - 1, 2}, []uint64{0, 2}},
+		"one of several is cleared":             {Summed, []uint64{1000, 900, 905}, []uint64{0, 5}},
 		"a wrap":                                {Wraps, []uint64{top - 5, 5}, []uint64{10}},
 		"a wrap under a set's share":            {Wraps, []uint64{top + 100, 110}, []uint64{10}},
 		"a dip is passed over":                  {Wraps, []uint64{100, 90, 105}, []uint64{0, 5}},

@@ -24,6 +24,7 @@ type Engine struct {
 	healths     []*health
 	healthByKey map[healthKey]*health
 	reporter    reporter
+	rounds      uint64
 	lastOrder   uint64
 	scratch     Point
 	closed      bool
@@ -124,7 +125,8 @@ func (e *Engine) runRound(ctx context.Context) {
 		}
 		return
 	}
-	r := &round{engine: e, began: now, idle: make(chan struct{}), settled: make(chan struct{})}
+	e.rounds++
+	r := &round{engine: e, number: e.rounds, began: now, slots: 1, idle: make(chan struct{}), settled: make(chan struct{})}
 	e.round = r
 	e.kernel.Hold()
 	r.enqueue(e.root.children...)

@@ -3,6 +3,7 @@ package collect_test
 import (
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -13,7 +14,9 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -299,4 +302,62 @@ func TestValidate(t *testing.T) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
+}
+
+func TestWhatHangsOnASlowSourceGetsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := devices(1)
+		k.Hook(symbolError("mlx5_0"), func() error {
+			time.Sleep(3 * time.Second)
+			return nil
+		})
+		c := testkit.NewCollector(t, k)
+		c.Points()
+		for range 3 {
+			time.Sleep(10 * time.Minute) // longer than values are held for
+			c.Want("port.io transmit -> 4000", "port.up -> 1")
+		}
+		time.Sleep(time.Minute)
+	})
+}
+
+func TestNothingIsBornOfAnExpiry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.Put("sys/module/rpcrdma", "refcnt 1")
+		k.Sockets.EBPF.Set(recording.Server, testkit.Value([]bpf.Row{{Name: bpf.QueueFull, PerCPU: []uint64{1000}}}))
+		c := testkit.NewCollector(t, k, testkit.FromZero, testkit.Everything)
+		release := k.Hang(t, "ebpf")
+		c.Points()
+		time.Sleep(6 * time.Minute)
+		c.Want("nfs.server.sq_full -> none")
+		release()
+		synctest.Wait()
+		c.Want("nfs.server.sq_full -> 0")
+	})
+}
+
+func TestEveryFileBacksOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.AddEveryFile()
+		files := []string{"sys/class/rtrs-client/*/paths/*/cur_latency", "proc/net/sdpstats", "proc/self/mountstats", testkit.PortDir("*") + "/rate"}
+		for _, file := range files {
+			k.Fail(file, syscall.EINVAL)
+		}
+		c := testkit.NewCollector(t, k)
+		for range 100 {
+			c.Points()
+			time.Sleep(time.Second)
+		}
+		for _, file := range files {
+			if reads := k.Reads("/" + path.Base(file)); reads > 6 {
+				t.Errorf("%s was read %d times", file, reads)
+			}
+		}
+		// A cable is plugged in.
+		k.Put(testkit.PortDir("mlx5_0"), "state 2: INIT")
+		k.Hook(files[3], nil)
+		c.Want("port.speed -> 12500000000")
+	})
 }

@@ -51,6 +51,7 @@ type health struct {
 // verdict is what the last collection found.
 type verdict struct {
 	present, down bool
+	hung          bool
 	everRead      bool
 	age           time.Duration
 	dropped       uint64
@@ -128,7 +129,8 @@ type Status struct {
 	Device   string
 	Absence  error // why there is nothing to read, if there is not
 	Up       bool
-	Stuck    bool // a read has not returned
+	Stuck    bool // a read that it needs has not returned
+	Hung     bool // and that keeps all of the device from being read
 	Problems []error
 }
 
@@ -139,7 +141,7 @@ func (e *Engine) Statuses() []Status {
 	var statuses []Status
 	for _, h := range e.healths {
 		status := Status{Family: h.family, Device: h.device, Up: h.present && !h.down, Problems: slices.Clone(h.problems)}
-		status.Stuck = slices.ContainsFunc(h.problems, isTimeout)
+		status.Stuck, status.Hung = slices.ContainsFunc(h.problems, isTimeout), h.hung
 		if !h.present {
 			status.Absence = h.absence
 		}

@@ -25,6 +25,8 @@ type node struct {
 	startedAt time.Time
 	readAt    time.Time // of the last read that gave anything
 	took      time.Duration
+	lastRound uint64
+	wasLate   bool // its last read was slow, and ended after its round
 	rebase    bool
 	unserved  bool // a read has ended since the last collection did
 	removed   bool

@@ -105,7 +105,8 @@ func (o *Output) Fail(err error) {
 func (o *Output) Note(err error) { o.notes = append(o.notes, err) }
 
 func (o *Output) add(m *Metric, labels *Labels, bucket int, reading Reading) *sample {
-	if !o.env.wanted[m.Index] {
+	// A value that can prove its file cleared is followed even if it is not exported.
+	if !o.env.wanted[m.Index] && reading.Rule != WrapsOrCleared && reading.Rule != ClearedTogether {
 		return nil
 	}
 	if len(o.samples) == maxSamples {
@@ -129,10 +130,7 @@ func (o *Output) Count(m *Metric, labels *Labels, reading Reading) { o.add(m, la
 // CountOnCPU reports a counter's value on one CPU. It is a series of its own if per-CPU values were asked for,
 // and then left out while at zero unless it is the lowest CPU's.
 func (o *Output) CountOnCPU(m *Metric, labels *Labels, cpu int, lowest bool, reading Reading) {
-	if !o.env.wanted[m.Index] {
-		return
-	}
-	if o.env.PerCPU {
+	if o.env.PerCPU && o.env.wanted[m.Index] {
 		labels = labels.Int(semconv.CPUKey, cpu)
 	}
 	if s := o.add(m, labels, cpu+1, reading); s != nil {

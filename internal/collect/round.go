@@ -10,6 +10,7 @@ import (
 const (
 	slots       = 8                      // reads at once
 	slotTime    = 100 * time.Millisecond // after which a read no longer counts against them
+	soloTime    = 250 * time.Microsecond // that one worker has to itself: enough for a host with nothing to read
 	fairPick    = 8                      // every so many picks go to whoever has waited longest, so that no rank starves
 	budgetShare = 8                      // of the deadline that a background read is waited for
 )
@@ -17,9 +18,11 @@ const (
 // round is one pass over the sources. The engine's lock guards it.
 type round struct {
 	engine  *Engine
+	number  uint64
 	began   time.Time
 	queues  [ranks]queue
 	picks   int
+	slots   int // in use at present
 	workers []*worker
 	parked  []*Lane
 	over    bool
@@ -78,7 +81,7 @@ func (r *round) pick() *node {
 			}
 		}
 		n, _ := heap.Pop(from).(*node)
-		if n.removed || n.reading {
+		if n.removed || n.reading || n.lastRound == r.number {
 			continue
 		}
 		n.adoptNext()
@@ -90,7 +93,10 @@ func (r *round) pick() *node {
 			continue
 		}
 		r.picks++
-		lane.busy, n.reading, n.startedAt = n, true, time.Now()
+		lane.busy, n.reading, n.startedAt, n.lastRound = n, true, time.Now(), r.number
+		if n.wasLate { // if it always is, its children would never have their turn
+			r.enqueue(n.children...)
+		}
 		return n
 	}
 	return nil
@@ -103,7 +109,7 @@ func (r *round) staff() {
 		active += int(Flag(!w.evicted))
 		awaited += int(Flag(!w.abandoned))
 	}
-	for ; active < slots; active++ {
+	for ; active < r.slots; active++ {
 		n := r.pick()
 		if n == nil {
 			break
@@ -150,7 +156,7 @@ func (r *round) finish(w *worker, err error) (next *node) {
 			current.staff()
 		}
 	}
-	if !r.over {
+	if n.wasLate = r.over && !n.removed && n.took >= r.engine.env.ReadTimeout/2; !r.over {
 		r.enqueue(n.children...)
 	}
 	if !w.evicted && !isPanic(err) { // after runtime.Goexit this goroutine cannot go on
@@ -167,7 +173,7 @@ func (r *round) finish(w *worker, err error) (next *node) {
 
 // wait returns when every read has ended or time is up, and meanwhile takes slots from slow reads.
 func (r *round) wait(ctx context.Context, deadline time.Time) {
-	timer := time.NewTimer(min(slotTime, r.budget(), time.Until(deadline)))
+	timer := time.NewTimer(min(soloTime, time.Until(deadline)))
 	defer timer.Stop()
 	for {
 		select {
@@ -189,7 +195,8 @@ func (r *round) wait(ctx context.Context, deadline time.Time) {
 func (r *round) evict(now time.Time) time.Duration {
 	r.engine.mu.Lock()
 	defer r.engine.mu.Unlock()
-	soonest := slotTime
+	r.slots = slots
+	soonest := min(slotTime, r.budget())
 	passed := func(limit, age time.Duration) bool {
 		if age < limit {
 			soonest = min(soonest, limit-age)

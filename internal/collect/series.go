@@ -54,6 +54,7 @@ type table struct {
 	previous []*part
 	reads    uint64
 	changed  bool
+	lapsed   bool // counters have ended since the last read, so what looks new may not be
 }
 
 // ledger is what all tables share.
@@ -103,6 +104,7 @@ func (t *table) apply(out *Output, p policy) {
 		}
 		t.take(known, s, &out.sections[s.section], p)
 	}
+	t.lapsed = t.lapsed && p.failed
 	if seen < len(t.parts) {
 		t.dropMissing(out, p.failed)
 	}
@@ -146,7 +148,7 @@ func (t *table) take(known *part, s *sample, section *sectionState, p policy) {
 	case known.lastRead != 0 && !p.rebase:
 		added = known.advance(&s.Reading, section.cleared)
 	default:
-		if known.lastRead == 0 && (s.Born && !p.rebase || owner.firstRead == t.reads && !p.fromZero) {
+		if known.lastRead == 0 && (s.Born && !p.rebase && !t.lapsed || owner.firstRead == t.reads && !p.fromZero) {
 			added = s.Value
 		}
 		known.counter = counter{last: s.Value, epoch: s.Epoch}
@@ -207,11 +209,14 @@ func (t *table) tidy(root *Labels) {
 	t.changed = false
 }
 
-// expire ends what is too old to be repeated, and levels too if their source hangs.
+// expire ends what is too old to be repeated, and levels too if their source hangs, but not what no collection has served yet.
 // It returns when the oldest of the remaining series was read.
-func (t *table) expire(now time.Time, levels bool) (oldest time.Time) {
-	tooOld := func(s *series) bool { return now.Sub(s.readAt) > holdFor || levels && s.isLevel() }
+func (t *table) expire(now time.Time, hangs, unserved bool) (oldest time.Time) {
+	tooOld := func(s *series) bool {
+		return (!unserved || s.lastRead != t.reads) && (now.Sub(s.readAt) > holdFor || hangs && s.isLevel())
+	}
 	if slices.ContainsFunc(t.ordered, tooOld) {
+		t.lapsed = t.lapsed || slices.ContainsFunc(t.ordered, func(s *series) bool { return !s.isLevel() && tooOld(s) })
 		t.dropParts(func(p *part) bool { return tooOld(p.series) })
 	}
 	for _, s := range t.ordered {
@@ -223,16 +228,16 @@ func (t *table) expire(now time.Time, levels bool) (oldest time.Time) {
 }
 
 // admit gives new series a place while their metric has room, and calls cut for the others.
-func (t *table) admit(limit int, fromZero bool, cut func(*Metric)) {
+func (t *table) admit(env *Env, cut func(*Metric)) {
 	for _, s := range t.ordered {
 		switch {
-		case s.admitted || s.hideAtZero && s.value == 0:
-		case limit == 0 || t.ledger.admitted[s.Metric.Index] < limit:
+		case s.admitted || s.hideAtZero && s.value == 0 || !env.wanted[s.Metric.Index]:
+		case env.MaxSeries == 0 || t.ledger.admitted[s.Metric.Index] < env.MaxSeries:
 			s.admitted = true
 			t.ledger.admitted[s.Metric.Index]++
 		default:
 			cut(s.Metric)
-			if fromZero && !s.isLevel() { // or it would bring all that it has saved up when it gets a place
+			if env.CountFromZero && !s.isLevel() { // or it would bring all that it has saved up when it gets a place
 				s.value = 0
 				clear(s.Counts)
 			}

@@ -23,7 +23,7 @@ func (e *Engine) settle(r *round, now time.Time) {
 	e.judgeChildren(&e.root, nil, r, now)
 	// Only now, when every series that ends has given up its place.
 	e.root.walk(func(n *node) {
-		n.table.admit(e.env.MaxSeries, e.env.CountFromZero, func(m *Metric) {
+		n.table.admit(&e.env, func(m *Metric) {
 			if n.health.dropped++; n.health.dropped == 1 {
 				n.health.problems = append(n.health.problems, &fault.Error{
 					Subject: "series", Cause: fmt.Errorf("%s has more than %d, and the rest are left out", m.Name, e.env.MaxSeries),
@@ -54,12 +54,13 @@ func (e *Engine) judgeChildren(parent, blocker *node, r *round, now time.Time) {
 
 func (e *Engine) judge(n, stuck *node, r *round, now time.Time) {
 	h := n.health
-	oldest := n.table.expire(now, stuck != nil && !n.unserved)
+	oldest := n.table.expire(now, stuck != nil, n.unserved)
 	n.unserved = false
 	h.problems = append(h.problems, n.problems...)
 	switch absent := fault.IsAbsent(n.status); {
 	case stuck != nil && (!absent || stuck == n):
 		h.present, h.down = true, true
+		h.hung = h.hung || n.source.Device != "" && n.parent.source != nil && n.parent.source.Device == ""
 		if !slices.ContainsFunc(h.problems, isTimeout) {
 			timeout := &fault.Error{
 				Subject: "read of " + stuck.name(), Cause: errTimeout,

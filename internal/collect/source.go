@@ -3,6 +3,8 @@
 package collect
 
 import (
+	"slices"
+
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -83,6 +85,21 @@ func (e *Env) WantsAny(test func(*Metric) bool) bool {
 // WantsFamily reports whether any metric of the family is selected.
 func (e *Env) WantsFamily(family semconv.Family) bool {
 	return e.WantsAny(func(m *Metric) bool { return m.Family == family })
+}
+
+// RuleOut deselects the metrics that cannot have a point here. The SDK spends time and memory on every
+// instrument in every collection, used or not. Only a Family function may call it.
+func (e *Env) RuleOut(impossible func(*Metric) bool) {
+	for _, m := range Catalogue() {
+		e.wanted[m.Index] = e.wanted[m.Index] && !impossible(m)
+	}
+}
+
+// RuleOutUnless deselects the metrics of an option that is off.
+func (e *Env) RuleOutUnless(on bool, metrics ...*Metric) {
+	e.RuleOut(func(m *Metric) bool {
+		return !on && slices.ContainsFunc(metrics, func(other *Metric) bool { return m == other || m == other.Samples })
+	})
 }
 
 // Family returns its first sources, or none if nothing of it is selected.

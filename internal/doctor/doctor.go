@@ -39,8 +39,12 @@ type Finding struct {
 func Examine(ctx context.Context, engine *collect.Engine) []Finding {
 	points := snapshot.Take(ctx, engine)
 	var findings []Finding
-	found := false
-	for _, status := range engine.Statuses() {
+	found, statuses := false, engine.Statuses()
+	for _, status := range statuses {
+		isList := status.Family == semconv.FamilyPort && status.Device == "" && status.Up
+		if isList && len(engine.Env().Devices.Include) > 0 && !slices.ContainsFunc(statuses, func(s collect.Status) bool { return s.Device != "" }) {
+			findings = append(findings, Finding{Problem, "port", "", "the host has devices, but the filters leave out all of them", "compare --devices with 'rdma dev'"})
+		}
 		found = found || status.Absence == nil
 		findings = append(findings, ofStatus(status, points)...)
 	}

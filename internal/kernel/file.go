@@ -1,57 +1,9 @@
 package kernel
 
 import (
-	"errors"
-	"syscall"
-	"time"
-
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
-
-// Backoff spaces out attempts at something that keeps failing: each one can cost a firmware command and a line in the kernel's log.
-type Backoff struct {
-	failures int
-	worked   bool
-	until    time.Time
-	last     fault.Error
-}
-
-const (
-	freeFailures = 2
-	firstPause   = 15 * time.Second
-	longestPause = 4 * time.Minute // less than a counter is held for
-	neverWorked  = time.Hour
-)
-
-// Waiting returns the last failure while the next attempt is not due, and otherwise nil.
-func (b *Backoff) Waiting() error {
-	if b.failures > freeFailures && time.Now().Before(b.until) {
-		return &b.last
-	}
-	return nil
-}
-
-// Succeeded ends the back-off.
-func (b *Backoff) Succeeded() { b.failures, b.worked = 0, true }
-
-// Failed notes a failure and returns it.
-func (b *Backoff) Failed(err *fault.Error) error {
-	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		return err // our trouble, not the file's
-	}
-	b.failures++
-	if b.failures > freeFailures {
-		limit := neverWorked
-		if b.worked {
-			limit = longestPause
-		}
-		b.until = time.Now().Add(min(firstPause<<min(b.failures-freeFailures-1, 10), limit))
-		b.last = *err
-		b.last.BackedOff = true
-	}
-	return err
-}
 
 // File is a small file that is read again and again. It is not safe for concurrent use.
 type File struct {

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"strings"
 	"sync/atomic"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -12,13 +13,14 @@ const DefaultMaxOpenFiles = 512
 
 // Host is a Kernel with a budget of descriptors. Its fields are unexported so that readers.Host is opaque.
 type Host struct {
-	kernel Kernel
-	spare  *atomic.Int64
+	kernel  Kernel
+	spare   atomic.Int64
+	failing failingFiles
 }
 
 // NewHost keeps at most maxOpenFiles descriptors, and never more than a quarter of the process's limit.
 func NewHost(k Kernel, maxOpenFiles int) *Host {
-	h := &Host{kernel: k, spare: new(atomic.Int64)}
+	h := &Host{kernel: k}
 	h.spare.Store(min(int64(maxOpenFiles), descriptorLimit()/4))
 	return h
 }
@@ -41,11 +43,26 @@ func (h *Host) IsLive() bool {
 	return live
 }
 
-// Read returns a file's content.
+// RunsCurrentKernel reports whether Linux 6 or later is read live, and gives its release. That cannot
+// change while we run, and so rules out what only older kernels have.
+func (h *Host) RunsCurrentKernel() (release string, current bool) {
+	if _, direct := h.kernel.(keeper); !direct {
+		return "", false
+	}
+	release = runningRelease()
+	major, _, _ := strings.Cut(release, ".")
+	number, _ := text.Uint(major)
+	return release, number >= 6
+}
+
+// Read returns a file's content. One that keeps failing backs off, as a File that has worked does.
 func (h *Host) Read(path string, buffer []byte) ([]byte, error) {
+	if err := h.failing.waiting(path); err != nil {
+		return nil, err
+	}
 	content, err := h.kernel.ReadFile(path, buffer)
-	if err != nil {
-		return nil, fault.Wrap("/"+path, err)
+	if err = h.failing.note(path, err); err != nil {
+		return nil, err
 	}
 	return content, nil
 }

@@ -46,6 +46,12 @@ func descriptorLimit() int64 {
 	return int64(min(limit.Cur, math.MaxInt32))
 }
 
+func runningRelease() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // it cannot fail
+	return string(text.CString(name.Release[:]))
+}
+
 // identifyCopy adds the birth time, as ordinary file systems hand a freed inode out again at once.
 func identifyCopy(path string) (uint64, error) {
 	var extended unix.Statx_t

@@ -12,6 +12,8 @@ func OpenDirectory(root string) Kernel { return Tree{Root: root} }
 
 func descriptorLimit() int64 { return 0 }
 
+func runningRelease() string { return "" }
+
 func identifyCopy(path string) (uint64, error) {
 	_, err := os.Lstat(path)
 	return 0, bare(err)

@@ -3,6 +3,7 @@ package record
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -16,11 +17,16 @@ import (
 type Taker struct {
 	Config collect.Config
 	Points int // of all moments so far
+	stuck  int
 }
 
 // Take collects once and returns what was read. The engine is a new one each time, which has nothing cached,
 // so that each moment can stand alone.
 func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
+	const mostStuck = 200 // each keeps a thread
+	if t.stuck > mostStuck {
+		return nil, errors.New("stopped early, as reads keep getting stuck in the kernel")
+	}
 	config := t.Config
 	if player, ok := config.Kernel.(kernel.Player); ok {
 		player.Advance()
@@ -36,7 +42,8 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 	t.Config.OnError = nil // a new engine would say it all again
 	// Nor would it know that a device already has a read stuck in it.
 	for _, status := range engine.Statuses() {
-		if status.Stuck && status.Device != "" {
+		t.stuck += int(collect.Flag(status.Stuck))
+		if status.Hung {
 			t.Config.Devices.Exclude = append(slices.Clip(t.Config.Devices.Exclude), globEscaper.Replace(status.Device))
 		}
 	}

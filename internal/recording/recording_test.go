@@ -131,7 +131,8 @@ func TestRedaction(t *testing.T) {
 	k.Put("sys/class/rtrs-server/secret/paths/gid:fe80:0000:0000:0000:5ec2:e700:0000:0001@ip:203.0.113.9", "hca_name secret_hca", "hca_port 1", "stats/rdma 1 2 3 4")
 	k.Write("proc/self/mountstats", "device secret mounted on /secret with fstype ext4\n"+
 		testkit.Mount("secret.corp:/secret", "/secret", "vers=3,mountaddr=203.0.113.9", 5)+testkit.Mount("[2001:db8:5ec2::1]:/a", "/b", "vers=3", 6))
-	k.Write("proc/self/mounts", "secret.corp:/secret /secret nfs rw,proto=rdma,clientaddr=203.0.113.8,addr=203.0.113.9 0 0\n")
+	k.Write("proc/self/mounts", "secret.corp:/secret /secret nfs rw,proto=rdma,clientaddr=203.0.113.8,addr=203.0.113.9 0 0\n"+
+		"[2001:db8:5ec2::1]:/a /b nfs proto=rdma,addr=2001:db8:5ec2::1 0 0\n")
 	k.SetRDSCounters("send_queued 1")
 	k.SetRDSTable(10001, testkit.RDSConnection(2, 2, "203.0.113.8", "203.0.113.9", "tcp", 4, 0))
 	k.SetRDSTable(10011, testkit.RDSConnection(2, 2, "2001:db8:5ec2::1", "2001:db8:5ec2::2", "tcp", 4))
@@ -200,5 +201,20 @@ func FuzzReplay(f *testing.F) {
 			}
 			take(t, r.Play(false), true, func() {})
 		}
+	})
+}
+
+func TestOneHungNetdevCostsNoDevice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		for i, name := range []string{"a", "b"} {
+			k.AddMLX5(name)
+			k.AddNetlink(name, uint32(i), "eth"+name, "out_of_buffer 1")
+		}
+		k.Hang(t, "ethtool/etha")
+		file := take(t, k, false, func() {}, func() { k.Put(testkit.PortDir("b"), "counters/symbol_error 9") })
+		c := testkit.NewCollector(t, open(t, file).Play(false))
+		c.Points()
+		c.Want("port.symbol_error b -> 9", "sum port.up -> 2")
 	})
 }

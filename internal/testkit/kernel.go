@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/kernel"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/recording"
@@ -100,7 +101,7 @@ func (k *Kernel) Move(name, newName string) {
 func (k *Kernel) Remove(name string) { k.Move(name, "") }
 
 // Hook runs before each read of what matches a path.Match pattern, and may fail or block it. nil removes it.
-// Sockets have the names "netlink/<request>/<device index>" and "ethtool/<netdev>".
+// Sockets have the names "netlink/<request>/<device index>", "ethtool/<netdev>" and "ebpf".
 func (k *Kernel) Hook(pattern string, hook func() error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -226,6 +227,14 @@ func (k *Kernel) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter, 
 		return nil, err
 	}
 	return k.Replay.Ethtool(netdev, last)
+}
+
+// NFSServerTrace implements kernel.Probes.
+func (k *Kernel) NFSServerTrace() ([]bpf.Row, error) {
+	if err := k.touch("ebpf"); err != nil {
+		return nil, err
+	}
+	return k.Replay.NFSServerTrace()
 }
 
 // Tree writes the files to a new directory, each changed by edit if that is not nil.

@@ -37,14 +37,22 @@ func (r *Reader) Transports() ([]Transport, error) {
 	}
 	mounts, err := parseMountstats(r.buffer)
 	if len(mounts) > 0 {
-		r.addAddresses(mounts)
+		var tableErr error
+		if mounts, tableErr = r.addAddresses(mounts); tableErr != nil {
+			return nil, tableErr
+		}
 	}
 	return distinctTransports(mounts), err
 }
 
 // addAddresses takes from the mount table what mountstats leaves out: the address that each mount talks to.
-func (r *Reader) addAddresses(mounts []*mount) {
-	r.buffer, _ = r.host.Read("proc/self/mounts", r.buffer)
+// A transport's ID comes from it, so a mount must not be with it in one call and without it in the next.
+func (r *Reader) addAddresses(mounts []*mount) (known []*mount, err error) {
+	if r.buffer, err = r.host.Read("proc/self/mounts", r.buffer); fault.IsAbsent(err) {
+		return mounts, nil // a copy of mountstats alone
+	} else if err != nil {
+		return nil, err
+	}
 	addresses := map[[2]string][]string{}
 	for line := range text.Lines(r.buffer) {
 		if words := strings.Fields(line); len(words) >= 4 && strings.Contains(words[3], "proto=rdma") {
@@ -55,8 +63,10 @@ func (r *Reader) addAddresses(mounts []*mount) {
 	for _, m := range mounts {
 		if key := [2]string{m.device, m.point}; len(addresses[key]) > 0 && m.options != nil {
 			m.options["addr"], addresses[key] = addresses[key][0], addresses[key][1:]
-		}
+			known = append(known, m)
+		} // otherwise it was unmounted between the two reads
 	}
+	return known, nil
 }
 
 // distinctTransports cannot go by equal lines: the kernel prints a shared transport anew for each mount, and

@@ -36,6 +36,7 @@ type link struct {
 	reply                            nldev.Status
 	netlink                          kernel.Backoff
 	netlinkWorked                    bool
+	lastState                        int
 	layer                            string
 }
 
@@ -66,6 +67,10 @@ func (p *Port) Status() (Status, error) {
 		err = errors.Join(
 			readState(p.file(&l.state, "state"), &status.State),
 			readState(p.file(&l.physicalState, "phys_state"), &status.PhysicalState))
+	}
+	if status.State >= 0 && status.State != l.lastState { // a port without a cable may have refused its rate for hours
+		l.rate.Close()
+		l.rate, l.lastState = nil, status.State
 	}
 	if status.Netdev == "" && status.LinkLayer != "InfiniBand" {
 		// An unused slot gives EINVAL, which is no fault.

@@ -36,7 +36,9 @@ func (r *Reader) Stats() (Stats, error) {
 	if err := r.read(statsPath); err != nil {
 		return Stats{}, err
 	}
-	return parseStats(r.buffer)
+	stats, err := parseStats(r.buffer)
+	stats.Module, _ = r.host.Kernel().Identify("sys/module/ib_sdp")
+	return stats, err
 }
 
 // Sockets reads /proc/net/sdp. A garbled line costs that line only. It is nil only if the file could not be read.

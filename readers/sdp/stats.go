@@ -19,6 +19,8 @@ type Stats struct {
 	Histograms map[string]Table
 	// PerCPU has sendmsg, recvmsg, rx_int_count, tx_int_count and rx_wq, by CPU.
 	PerCPU map[string]Table
+	// Module tells one loading of the driver from the next, which starts at zero.
+	Module uint64
 }
 
 // Table is a histogram or a count for each CPU.

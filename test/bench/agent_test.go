@@ -35,15 +35,15 @@ func cpuTime(b *testing.B, pid int) float64 {
 	return float64(now.Nano())
 }
 
-func residentMB(b *testing.B, pid int) float64 {
+func residentMB(b *testing.B, pid int, kind string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	guest.Must(b, err)
-	return float64(guest.After(b, string(status), "VmRSS:")) * 1024 / 1e6
+	return float64(guest.After(b, string(status), kind)) * 1024 / 1e6
 }
 
 // BenchmarkAgainstNodeExporter scrapes the peer once after each of the agent's exports.
 func BenchmarkAgainstNodeExporter(b *testing.B) {
-	const warmUp, rounds = 30, 120
+	const warmUp, rounds = 20, 60
 	guest.LoadHCA(b, 8)
 	receiver := testkit.Receiver(b)
 	peer := startProcess(b, nil, "prometheus-node-exporter", "--collector.disable-defaults", "--collector.infiniband",
@@ -71,8 +71,10 @@ func BenchmarkAgainstNodeExporter(b *testing.B) {
 	}
 	ours, theirs := (cpuTime(b, agent)-agentBefore)/float64(len(receiver.Exports())-exportsBefore), (cpuTime(b, peer)-peerBefore)/rounds
 	b.ReportMetric(ours/theirs, "CPU-ours/theirs")
-	b.ReportMetric(residentMB(b, agent), "MB-ours")
-	b.ReportMetric(residentMB(b, peer), "MB-theirs")
+	for name, pid := range map[string]int{"ours": agent, "theirs": peer} {
+		b.ReportMetric(residentMB(b, pid, "VmRSS:"), "MB-"+name)
+		b.ReportMetric(residentMB(b, pid, "RssAnon:"), "MB-anonymous-"+name)
+	}
 	b.ReportMetric(float64(len(receiver.Exports()[0].Points)), "points")
 	b.ReportMetric(0, "ns/op")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/collect/families"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -58,11 +59,13 @@ func BenchmarkHostWithoutRDMA(b *testing.B) {
 	if _, err := os.Stat("/sys/class/infiniband"); err == nil {
 		b.Skip("this host has RDMA")
 	}
-	collectOnce := start(b)
-	b.ReportAllocs()
-	for b.Loop() {
-		collectOnce()
-	}
+	engine, err := families.NewEngine(collect.DefaultConfig())
+	testkit.Must(b, err)
+	defer engine.Close()
+	times := medians(2001, start(b), func() { engine.Collect(b.Context(), func(*collect.Point) {}) })
+	b.ReportMetric(times[0]*1e6, "µs")
+	b.ReportMetric(times[1]*1e6, "µs-without-SDK")
+	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkBinarySize builds a program that has the SDK and an exporter, without and with the library.

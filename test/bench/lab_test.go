@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/collect/families"
 	"github.com/otelrdma/otelrdma/internal/kernel"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/test/guest"
@@ -53,7 +54,15 @@ func BenchmarkAgainstProcfs(b *testing.B) {
 				}
 			}
 			ours := start(b, c.option)
-			times := medians(max(11, 808/c.ports), ours, peer)
+			config := collect.DefaultConfig()
+			config.MaxSeries, config.ReadTimeout = 0, time.Minute
+			c.option(&config)
+			engine, err := families.NewEngine(config)
+			guest.Must(b, err)
+			defer engine.Close()
+			withoutSDK := func() { engine.Collect(b.Context(), func(*collect.Point) {}) }
+			times := medians(max(11, 808/c.ports), ours, peer, withoutSDK)
+			b.ReportMetric(times[1]/times[2], "x-faster-without-SDK")
 			b.ReportMetric(times[1]/times[0], "x-faster")
 			for name, work := range map[string]func(){"ours": ours, "procfs": peer} {
 				before := hca.Count("commands")

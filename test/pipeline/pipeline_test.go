@@ -92,7 +92,7 @@ func TestGatewayConfiguration(t *testing.T) {
 func gatewayOnLoopback(t testing.TB, address, exporter, lastProcessors string) string {
 	return file(t, `
 receivers: {otlp: {protocols: {grpc: {endpoint: %q}, http: {endpoint: %q}}}}
-exporters: {nop: {}}
+exporters: {nop: {}, otlp_grpc: {tls: {insecure: true}}}
 service: {pipelines: {metrics: {processors: [memory_limiter, groupbyattrs, resource%s], exporters: [%s]}}}
 `, address, freeAddress(t), lastProcessors, exporter)
 }

@@ -15,7 +15,7 @@ type client struct {
 	metrics                      map[string]*collect.Metric
 	fields                       []string
 	count, connectTime, idleTime *collect.Metric
-	servers                      map[string]bool // of the last read, if it was whole
+	ids                          map[string]bool // of the transports of the last read, if it was whole
 }
 
 func newClient(env *collect.Env) *client {
@@ -33,34 +33,33 @@ var errNoMounts = fault.Absent("NFS/RDMA client", "nothing is mounted with proto
 
 func (c *client) read(out *collect.Output) error {
 	transports, err := c.reader.Transports()
-	before := c.servers
-	if c.servers = nil; len(transports) == 0 {
+	before := c.ids
+	if c.ids = nil; len(transports) == 0 {
 		if err == nil {
 			err = errNoMounts
 		}
 		return err
 	}
 	out.Fail(err)
-	byServer := map[string][]nfsrdma.Transport{}
+	byServer, ids := map[string][]nfsrdma.Transport{}, map[string]bool{}
 	for _, transport := range transports {
+		ids[transport.ID] = true
 		byServer[transport.Server] = append(byServer[transport.Server], transport)
 	}
-	servers := map[string]bool{}
 	for _, server := range slices.Sorted(maps.Keys(byServer)) {
-		// A further transport to a server that we knew has just been made.
-		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server], before[server])
-		servers[server] = true
+		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server], before)
 	}
 	if err == nil {
-		c.servers = servers
+		c.ids = ids
 	}
 	return nil
 }
 
-func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, born bool) {
+func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, before map[string]bool) {
 	var connecting, idle []uint64
 	for _, transport := range transports {
 		out.Begin(nil, "transport") // a fall of one field means a new transport in the old one's place
+		born := before != nil && !before[transport.ID]
 		for _, name := range c.fields {
 			if value, present := transport.Fields[name]; present {
 				out.Count(c.metrics[name], labels, collect.Reading{Value: value, Rule: collect.ClearedTogether, Part: collect.Part{Name: transport.ID}, Born: born})

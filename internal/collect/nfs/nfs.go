@@ -22,7 +22,9 @@ func Family(env *collect.Env) []*collect.Source {
 	s := server{env, nfsrdma.NewReader(env.Host), collect.ByKernelName(semconv.NFSServerPrefix, "rdma_stat_")}
 	add("server", env.Wants(slices.Collect(maps.Values(s.metrics))...), s.read)
 	t := newTrace(env)
-	add("tracepoints", env.EBPF && env.Wants(t.completions, t.errors, t.io, t.queueFull, t.chunks, t.latency), t.read)
+	traced := []*collect.Metric{t.completions, t.errors, t.io, t.queueFull, t.chunks, t.latency}
+	env.RuleOutUnless(env.EBPF, traced...)
+	add("tracepoints", env.Wants(traced...), t.read)
 	add("client", env.WantsAny(func(m *collect.Metric) bool { return slices.Contains(m.Attributes, semconv.ServerAddressKey) }), newClient(env).read)
 	return sources
 }

@@ -112,7 +112,9 @@ func TestClient(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			k := testkit.NewKernel()
 			k.Write(mountstats, c.stats)
-			k.Write("proc/self/mounts", c.mounts)
+			if c.mounts != "" {
+				k.Write("proc/self/mounts", c.mounts)
+			}
 			testkit.NewCollector(t, k).Want(c.want)
 		})
 	}
@@ -137,4 +139,20 @@ func TestMountsComeAndGo(t *testing.T) {
 func TestCapture(t *testing.T) {
 	testkit.NewCollector(t, nil, func(c *collect.Config) { c.Root = testkit.Capture(t, "procfs-mountstats-rdma") }).
 		Want("nfs.client.transport.count -> 16", "nfs.client.connect_count -> 175008", "nfs.client.bad_xids -> 694", "nfs.client.connect_time -> 202")
+}
+
+func TestMountTableOutOfStep(t *testing.T) {
+	k := testkit.NewKernel()
+	const first, second = "a:/x /x nfs proto=rdma,addr=192.0.2.1 0 0\n", "a:/x /y nfs proto=rdma,addr=192.0.2.1 0 0\n"
+	k.Write(mountstats, testkit.Mount("a:/x", "/x", "vers=3", 1000)+testkit.Mount("a:/x", "/y", "vers=3", 1000))
+	c := testkit.NewCollector(t, k)
+	for _, step := range []func(){
+		func() { k.Write("proc/self/mounts", first+second) },
+		func() { k.Write("proc/self/mounts", second) }, // unmounted between the two reads
+		func() { k.Fail("proc/self/mounts", syscall.EMFILE) },
+		func() { k.Hook("proc/self/mounts", nil) },
+	} {
+		step()
+		c.Want("nfs.client.sends -> 1000")
+	}
 }

@@ -38,13 +38,12 @@ func (d *device) source(key string, lane *collect.Lane, read func(*collect.Outpu
 // deviceReader reads what belongs to no port.
 type deviceReader struct {
 	*device
-	describedAt    time.Time
-	identity       rdma.Identity
-	pcie           rdma.PCIeLink
-	numbers        []int
-	ports          []*collect.Source
-	hardware       *hardwareMap
-	seenInterrupts bool
+	describedAt time.Time
+	identity    rdma.Identity
+	pcie        rdma.PCIeLink
+	numbers     []int
+	ports       []*collect.Source
+	hardware    *hardwareMap
 }
 
 func (v *view) newDevice(d *rdma.Device, own *lanes, renamed bool) *collect.Source {
@@ -81,7 +80,7 @@ func (r *deviceReader) read(out *collect.Output) error {
 			out.Level(r.resources, labels.Text(semconv.ResourceTypeKey, resource.Name), resource.Value)
 		}
 	}
-	if r.PerCPU && r.Wants(r.interrupts) {
+	if r.Wants(r.interrupts) {
 		r.reportInterrupts(out, labels)
 	}
 	if r.UnsafeReads && r.hardware.wantsAny(true) {
@@ -134,14 +133,11 @@ func (r *deviceReader) reportIdentity(out *collect.Output, labels *collect.Label
 
 func (r *deviceReader) reportInterrupts(out *collect.Output, labels *collect.Labels) {
 	interrupts, err := r.rdma.Interrupts()
-	// mlx5 takes its interrupts as it needs them, so one that is new has just begun to count.
-	born := r.seenInterrupts
-	r.seenInterrupts = err == nil
 	out.Begin(nil, "interrupts")
 	out.Fail(err)
 	for _, interrupt := range interrupts {
 		out.Begin(nil, "interrupts")
 		out.CountPerCPU(r.interrupts, labels, interrupt.PerCPU,
-			collect.Reading{Rule: collect.WrapsOrCleared, Part: collect.Part{Name: interrupt.Number}, Born: born})
+			collect.Reading{Rule: collect.WrapsOrCleared, Part: collect.Part{Name: interrupt.Number}})
 	}
 }

@@ -205,3 +205,9 @@ func TestEssentialPreset(t *testing.T) {
 		t.Errorf("%d series for one port:\n%s", len(points), points)
 	}
 }
+
+func TestSaturationOfCountersThatAreNotSelected(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddDevice("odd", "", "counters/link_downed 255")
+	testkit.NewCollector(t, k, func(c *collect.Config) { c.Metrics.Include = []string{"*.saturated", "rdma.port.io"} }).Want("port.* link_downed -> 1")
+}

@@ -59,12 +59,11 @@ func (p *port) source(what string, lane *collect.Lane, read func(*collect.Output
 // portReader reads a port's counters.
 type portReader struct {
 	*port
-	reader        *rdma.Port
-	hardware      *hardwareMap
-	link, owners  *collect.Source
-	readsStandard bool
-	readsHardware bool
-	// wantStandard is nil if every file is to be read.
+	reader         *rdma.Port
+	hardware       *hardwareMap
+	link, owners   *collect.Source
+	readsStandard  bool
+	readsHardware  bool
 	wantStandard   func(string) bool
 	standardWorked bool // counters/ has given traffic
 	optional       []string
@@ -81,14 +80,16 @@ func (d *device) newPort(number int, driver *driver, first, switchdev bool) *col
 	for _, m := range d.standard {
 		wantsStandard = wantsStandard || d.Wants(m)
 	}
-	if wantsStandard { // otherwise saturation alone is asked for, or nothing
-		r.wantStandard = func(name string) bool { return d.Wants(r.standardTarget(name).metric) }
+	notExcluded := collect.Filter{Exclude: d.Metrics.Exclude}.Allows
+	r.wantStandard = func(name string) bool {
+		m := r.standardTarget(name).metric
+		return d.Wants(m) || d.Wants(d.saturated) && notExcluded(m.Name)
 	}
 	// A representor's counters/ repeats the uplink's, and the uplink's vport_ counters are never refreshed.
 	r.readsStandard = !r.representor && (wantsStandard || d.Wants(d.saturated))
 	r.readsHardware = (r.representor || !switchdev) && (r.hardware.wantsAny(false) || d.Wants(d.enabled))
 	r.link = r.newLink()
-	if first && d.Owners && d.Wants(d.ownerResources, d.ownerMemory, d.ownerCounter) {
+	if first && d.Wants(d.ownerResources, d.ownerMemory, d.ownerCounter) {
 		r.owners = d.newOwners(driver)
 	}
 	source := r.source("counters", &d.lanes.counters, r.read)

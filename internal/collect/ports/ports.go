@@ -28,6 +28,9 @@ type family struct {
 // Family is the collect.Family.
 func Family(env *collect.Env) []*collect.Source {
 	f := &family{Env: env, metrics: newMetrics()}
+	env.RuleOutUnless(env.Owners, f.ownerResources, f.ownerMemory, f.ownerCounter)
+	env.RuleOutUnless(env.PerCPU, f.interrupts)
+	env.RuleOutUnless(env.UnsafeReads, f.deviceCounter, f.deviceGauge)
 	for _, name := range []semconv.Family{semconv.FamilyEthtool, semconv.FamilyMLX5, semconv.FamilyPort} {
 		if env.WantsFamily(name) {
 			f.name = name

@@ -16,7 +16,7 @@ func newConnections() connections {
 }
 
 func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
-	peers := m.RDSPeers && m.Wants(m.up, m.status, m.messages, m.queued)
+	peers := m.Wants(m.up, m.status, m.messages, m.queued)
 	if !peers && !m.Wants(m.count) {
 		return
 	}
@@ -80,8 +80,8 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 			Text(semconv.PeerAddressKey, c.Peer.String()).Int(semconv.RDSTOSKey, c.TOS)
 		out.Level(m.up, labels, collect.Flag(c.State == rds.StateConnected))
 		out.Level(m.status, labels.Text(semconv.RDSStateKey, string(c.State)), 1)
-		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Transmit), collect.Reading{Value: c.Sent, Epoch: modules.Core})
-		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Receive), collect.Reading{Value: c.Received, Epoch: modules.Core})
+		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Transmit), collect.Reading{Value: c.Sent, Rule: c.rule, Epoch: modules.Core})
+		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Receive), collect.Reading{Value: c.Received, Rule: c.rule, Epoch: modules.Core})
 		if queues != nil {
 			q := queues[c.Endpoints]
 			if c.TOS < 0 {
@@ -96,23 +96,29 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 
 // mergeAlike makes one of the rows that differ only in a TOS that the kernel does not tell. It is connected if all are.
 // Their order is no guide to which is which, so their messages are added up before they are compared with the last reading.
-func mergeAlike(list []rds.Connection) []rds.Connection {
+func mergeAlike(list []rds.Connection) []merged {
 	type identity struct {
 		rds.Endpoints
 		transport string
 	}
-	merged := list[:0]
+	all := make([]merged, 0, len(list))
 	places := make(map[identity]int, len(list))
 	for _, c := range list {
 		at, seen := places[identity{c.Endpoints, c.Transport}]
 		if !seen {
-			places[identity{c.Endpoints, c.Transport}], merged = len(merged), append(merged, c)
+			places[identity{c.Endpoints, c.Transport}], all = len(all), append(all, merged{Connection: c})
 			continue
 		}
-		merged[at].Sent, merged[at].Received = merged[at].Sent+c.Sent, merged[at].Received+c.Received
+		all[at].Sent, all[at].Received = all[at].Sent+c.Sent, all[at].Received+c.Received
+		all[at].rule = collect.Summed
 		if c.State != rds.StateConnected {
-			merged[at].State = c.State
+			all[at].State = c.State
 		}
 	}
-	return merged
+	return all
+}
+
+type merged struct {
+	rds.Connection
+	rule collect.Rule
 }

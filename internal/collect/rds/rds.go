@@ -2,9 +2,11 @@
 package rds
 
 import (
+	"maps"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/kernel"
 	"github.com/otelrdma/otelrdma/readers/rds"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -29,12 +31,26 @@ func Family(env *collect.Env) []*collect.Source {
 		Env: env, reader: rds.NewReader(env.Host), connections: newConnections(),
 		counters: collect.ByKernelName(semconv.RDSPrefix, ""), other: collect.Named(semconv.RDSOther),
 	}
+	env.RuleOutUnless(env.RDSPeers, m.up, m.status, m.messages, m.queued)
+	if release, current := (*kernel.Host)(env.Host).RunsCurrentKernel(); current {
+		// Should one of these turn up all the same, it goes to rdma.rds.other.
+		foreign := func(metric *collect.Metric) bool {
+			return metric.Family == semconv.FamilyRDS && (isOld(metric.Source) || isOracles(metric.Source) && !strings.Contains(release, "uek"))
+		}
+		env.RuleOut(foreign)
+		maps.DeleteFunc(m.counters, func(_ string, metric *collect.Metric) bool { return foreign(metric) })
+	}
 	m.wantsCounters = env.Wants(m.other)
 	for _, metric := range m.counters {
 		m.wantsCounters = m.wantsCounters || env.Wants(metric)
 	}
 	return []*collect.Source{{Key: "rds", Family: semconv.FamilyRDS, Read: m.read}}
 }
+
+var (
+	isOld     = collect.Filter{Include: []string{"ib_[rt]x_cq_call", "ib_rdma_mr_[a-z]*"}}.Allows
+	isOracles = collect.Filter{Include: []string{"send_ping", "recv_pong", "*_hb_*", "*_mprds_*", "*_payload_*", "qos_*"}}.Allows
+)
 
 func (m *mapping) read(out *collect.Output) error {
 	modules, err := m.reader.Modules()

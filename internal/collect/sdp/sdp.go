@@ -7,12 +7,20 @@ import (
 	"strconv"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/kernel"
 	"github.com/otelrdma/otelrdma/readers/sdp"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // Family is the collect.Family.
 func Family(env *collect.Env) []*collect.Source {
+	// The driver is written against interfaces that Linux has dropped, so there it will not come later.
+	host := (*kernel.Host)(env.Host)
+	if _, current := host.RunsCurrentKernel(); current && env.WantsFamily(semconv.FamilySDP) && !host.Exists("proc/net/sdp") && !host.Exists("proc/net/sdpstats") {
+		env.RuleOut(func(m *collect.Metric) bool { return m.Family == semconv.FamilySDP })
+		return []*collect.Source{{Key: "sdp", Family: semconv.FamilySDP, Read: func(*collect.Output) error { return errNoDriver }}}
+	}
 	var sources []*collect.Source
 	s := sockets{sdp.NewReader(env.Host), collect.Named(semconv.SDPSocketCount), collect.Named(semconv.SDPSocketQueue)}
 	if env.WantsAny(func(m *collect.Metric) bool { return m.Family == semconv.FamilySDP && m != s.count && m != s.queued }) {
@@ -23,6 +31,8 @@ func Family(env *collect.Env) []*collect.Source {
 	}
 	return sources
 }
+
+var errNoDriver = fault.Absent("SDP", "no driver was loaded at the start, and there is none for this kernel", "")
 
 type sockets struct {
 	reader        *sdp.Reader

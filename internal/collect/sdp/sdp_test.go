@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
@@ -120,4 +121,17 @@ func TestEmptyFilesAreNotZeros(t *testing.T) {
 	c := testkit.NewCollector(t, k)
 	c.Want("sdp.* -> none", "reader.up sdp -> 0")
 	c.Log.Want(t, "expected SDP statistics")
+}
+
+func TestResetsThatNoExportedValueShows(t *testing.T) {
+	k := host(testkit.SDPStats(10))
+	k.Put("sys/module/ib_sdp", "refcnt 0")
+	c := testkit.NewCollector(t, k, func(c *collect.Config) { c.Metrics.Include = []string{"rdma.sdp.memcpy*"} })
+	c.Want("sdp.* -> 400000")
+	k.Write(path, testkit.SDPStats(1))
+	c.Want("sdp.* -> 440000")
+	k.Remove("sys/module/ib_sdp")
+	k.Put("sys/module/ib_sdp", "refcnt 0")
+	k.Write(path, testkit.SDPStats(2))
+	c.Want("sdp.* -> 520000")
 }

@@ -18,7 +18,8 @@ type stats struct {
 	metrics         map[string]*collect.Metric
 	postSend, other *collect.Metric
 	// cpus has, for each table that has been read whole, how many CPUs it is known to have.
-	cpus map[string]int
+	cpus   map[string]int
+	module uint64
 }
 
 func newStats(env *collect.Env) *stats {
@@ -33,8 +34,8 @@ var rules = map[string]collect.Rule{
 	"memcpy_count": collect.WrapsFastOrCleared, // bytes, so it can go round between two collections
 }
 
-func narrow(value uint64) collect.Reading {
-	return collect.Reading{Value: value, Rule: collect.WrapsOrCleared}
+func (s *stats) narrow(value uint64) collect.Reading {
+	return collect.Reading{Value: value, Rule: collect.WrapsOrCleared, Epoch: s.module}
 }
 
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -48,9 +49,10 @@ func (s *stats) read(out *collect.Output) error {
 		return err
 	}
 	out.Fail(err)
+	s.module = file.Module
 	labels := out.Labels()
 	for _, name := range sorted(file.Counters) {
-		m, reading := s.metrics[name], narrow(file.Counters[name])
+		m, reading := s.metrics[name], s.narrow(file.Counters[name])
 		if rule, special := rules[name]; special {
 			reading.Rule = rule
 		}
@@ -62,13 +64,13 @@ func (s *stats) read(out *collect.Output) error {
 		}
 	}
 	for _, messageType := range sorted(file.PostSend) {
-		out.Count(s.postSend, labels.Text(semconv.SDPMessageTypeKey, messageType), narrow(file.PostSend[messageType]))
+		out.Count(s.postSend, labels.Text(semconv.SDPMessageTypeKey, messageType), s.narrow(file.PostSend[messageType]))
 	}
 	for _, name := range sorted(file.PerCPU) {
 		s.reportCPUs(out, name, file.PerCPU[name], file.Counters)
 	}
 	for _, name := range sorted(file.Histograms) {
-		reportHistogram(out, s.metrics[name], sdp.Bounds(name), file.Histograms[name])
+		s.reportHistogram(out, s.metrics[name], sdp.Bounds(name), file.Histograms[name])
 	}
 	return nil
 }
@@ -100,7 +102,7 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 	}
 	for cpu := range count {
 		if value, printed := table.Rows[cpu]; printed || table.Complete {
-			reading := narrow(uint64(value))
+			reading := s.narrow(uint64(value))
 			reading.Born = known > 0 && cpu >= known // it was not printed because it was 0
 			out.CountOnCPU(m, out.Labels(), cpu, cpu == 0, reading)
 		}
@@ -111,7 +113,7 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 }
 
 // reportHistogram makes up a sum from the buckets' lower ends: the driver keeps none, and OTLP cannot say so.
-func reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, table sdp.Table) {
+func (s *stats) reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, table sdp.Table) {
 	unit, divisor := uint64(1), 1.0
 	if m.IsFloat() {
 		unit, divisor = collect.Microseconds, 1e6
@@ -125,7 +127,7 @@ func reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, ta
 		if !printed && !table.Complete {
 			continue
 		}
-		reading := narrow(uint64(count))
+		reading := s.narrow(uint64(count))
 		out.Bucket(m, out.Labels(), bounds, bucket, reading)
 		if bucket > 0 {
 			reading.Scale, reading.Part.Number = (limits[bucket-1]+1)*unit, bucket
