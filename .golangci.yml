@@ -6,6 +6,8 @@ linters:
   settings:
     errcheck:
       check-type-assertions: true
+    misspell:
+      ignore-rules: [exportfs]
     revive:
       rules:
         - {name: exported}

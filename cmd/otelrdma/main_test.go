@@ -201,7 +201,7 @@ func TestTopThroughAPipe(t *testing.T) {
 	r := run(t, "top", "--demo", "-n", "30", "--interval", "10ms").want(t, 0, "mlx5_0/1", "Gb/s", "! rising: symbol_error", "RDS ", "SDP ", "RTRS ", "NFS ")
 	frames := strings.Split(r.stdout, "otelrdma ")[1:]
 	for _, frame := range frames { // also where the recording starts over
-		if row := frame[strings.Index(frame, "mlx5_0/1"):]; strings.Contains(row[:strings.Index(row, "\n")], " 0b/s") {
+		if strings.Contains(frame, " 0b/s") {
 			t.Errorf("the counters have stopped:\n%s", frame)
 		}
 	}

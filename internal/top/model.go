@@ -59,7 +59,8 @@ func (m *Model) Update(points []snapshot.Point, at time.Time) {
 				s.lastRose = 0
 			}
 			if p.Name == semconv.PortIO || p.Name == semconv.PortPackets {
-				s.history = append(before.history[max(len(before.history)-historyLength, 0):], s.rate)
+				s.history = before.history[max(len(before.history)-historyLength, 0):]
+				s.history = append(s.history, s.rate)
 			}
 		}
 		m.byKey[key], m.byName[p.Name] = s, append(m.byName[p.Name], s)

@@ -98,7 +98,7 @@ func (r *RDS) SendTo(address string, count int) {
 // Receive reads messages.
 func (r *RDS) Receive(count int) {
 	for buffer := make([]byte, 4096); count > 0; {
-		if _, err := unix.Read(r.to, buffer); err != unix.EINTR { //nolint:errorlint // a bare errno
+		if _, err := unix.Read(r.to, buffer); err != unix.EINTR {
 			Must(r.t, err)
 			count--
 		}

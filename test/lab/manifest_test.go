@@ -114,7 +114,7 @@ func settled(points testkit.Points) map[string]string {
 	return values
 }
 
-func everything(t *testing.T) guest.HCA {
+func everything(t *testing.T) {
 	hca := guest.LoadHCA(t, 1)
 	hca.Do("add 1 mlx5_1 roce pci=1:0")
 	hca.Set(1, "port_xmit_data 5 out_of_buffer 6 rx_pause 7")
@@ -122,7 +122,6 @@ func everything(t *testing.T) guest.HCA {
 	guest.RTRS(t, guest.AddressB)
 	guest.NFS(t, "/mnt/a", "")
 	spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 3 4096")
-	return hca
 }
 
 // A path's first heartbeat, and a connection that keeps trying, come when they will.

@@ -78,15 +78,10 @@ func TestGatewayConfiguration(t *testing.T) {
 	start(t, variables, collectorBinary, config, ownTelemetryOff, "--config="+gatewayOnLoopback(t, address, "otlp_grpc", ", batch"))
 	untilListening(t, address)
 	startAgent(t, "gpu-1", otlp+"ENDPOINT=http://"+address, "OTELRDMA_DEMO=true")
-	until(t, "a resource for each pod", func() bool {
-		for _, p := range testkit.Received(backend).Select("owner.resource.count trainer") {
-			if p.Attribute("k8s.pod.uid") != "" {
-				t.Fatalf("the pod is still on the point: %s", p.Series())
-			}
-			return true
-		}
-		return false
-	})
+	until(t, "the demo's owners", func() bool { return len(testkit.Received(backend).Select("owner.resource.count trainer")) > 0 })
+	if p := testkit.Received(backend).Select("owner.resource.count trainer")[0]; p.Attribute("k8s.pod.uid") != "" {
+		t.Errorf("the pod is still on the point, where k8s_attributes does not look: %s", p.Series())
+	}
 }
 
 func gatewayOnLoopback(t testing.TB, address, exporter, lastProcessors string) string {

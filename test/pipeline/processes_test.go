@@ -52,7 +52,7 @@ func start(t testing.TB, variables []string, program string, arguments ...string
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	testkit.Must(t, err)
 	cmd := exec.Command(program, arguments...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(variables, "HOME="+t.TempDir()), log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"HOME=" + t.TempDir()}, variables...), log, log
 	testkit.Must(t, cmd.Start())
 	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
@@ -159,6 +159,6 @@ func (c *collector) start(t *testing.T) {
 	untilListening(t, c.mutual)
 }
 
-func startAgent(t *testing.T, node string, variables ...string) process {
-	return start(t, append(variables, "OTEL_METRIC_EXPORT_INTERVAL=500", "OTEL_EXPORTER_OTLP_TIMEOUT=2000"), agentBinary, "run", "--node-name", node)
+func startAgent(t *testing.T, node string, variables ...string) {
+	start(t, append(variables, "OTEL_METRIC_EXPORT_INTERVAL=500", "OTEL_EXPORTER_OTLP_TIMEOUT=2000"), agentBinary, "run", "--node-name", node)
 }
