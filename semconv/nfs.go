@@ -36,8 +36,8 @@ func nfsMetrics() []Metric {
 			{NFSServerIO, Counter, "By", "svcrdma_wc_{read,recv}", "Data that came by RDMA Read, or in messages. Needs eBPF.", byOperation},
 			{NFSServerQueueFull, Counter, "{wait}", "svcrdma_sq_full", "Waits for room in a send queue, without the limit of sq_starve. Needs eBPF.", nil},
 			{NFSServerChunks, Counter, "{chunk}", "svcrdma_post_*_chunk", "Chunks posted. Needs eBPF.", byOperation},
+			{NFSServerReadDuration, Histogram, "s", "svcrdma_wc_read", "Time from posting a call's RDMA Reads to their completion. Needs eBPF.", nil},
 		}...),
-		group(FamilyNFS, nil, entry{NFSServerReadDuration, Histogram, "s", "svcrdma_wc_read", "Time from posting a call's RDMA Reads to their completion. Needs eBPF.", nil}),
 		group(FamilyNFS, keys{ServerAddressKey}, append(kernelNamed(NFSClientPrefix, "mountstats ", nfsClient), []entry{
 			{NFSClientTransportCount, UpDown, "{transport}", "mountstats", "RDMA transports to the server.", nil},
 			{NFSClientConnectTime, Gauge, "s", "mountstats connect_time", "The most time that any one transport has spent connecting.", nil},

@@ -19,9 +19,6 @@ func TestCatalogue(t *testing.T) {
 		if m.Kind == semconv.UpDown && m.IsFloat() {
 			t.Errorf("%s: no output has up-down counters of floats", m.Name)
 		}
-		if m.Kind == semconv.Histogram && len(m.Attributes) > 0 {
-			t.Errorf("%s: the Producer gives each histogram one point", m.Name)
-		}
 		translated := manual.PrometheusName(m)
 		if strings.HasSuffix(translated, "_ratio") != strings.HasSuffix(m.Name, ".utilization") {
 			t.Errorf("%s becomes %s", m.Name, translated)

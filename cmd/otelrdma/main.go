@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -30,10 +29,6 @@ func main() {
 	const enoughProcessors = 2
 	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > enoughProcessors {
 		runtime.GOMAXPROCS(enoughProcessors)
-	}
-	// A collection is a burst of garbage once a minute, so memory is dearer here than the collector's time.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(30)
 	}
 	avoidHugePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

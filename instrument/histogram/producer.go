@@ -66,7 +66,8 @@ func (p *Producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
 	}
 	now := time.Now()
 	current := map[uint64]totals{}
-	var metrics []metricdata.Metrics
+	var order []*collect.Metric
+	points := map[*collect.Metric][]metricdata.HistogramDataPoint[float64]{}
 	p.engine.Histograms(func(point *collect.Point) {
 		data := metricdata.HistogramDataPoint[float64]{
 			Attributes: point.Labels.Set(), StartTime: point.Start, Time: now,
@@ -84,12 +85,17 @@ func (p *Producer) Produce(context.Context) ([]metricdata.ScopeMetrics, error) {
 				data.Count -= count
 			}
 		}
-		// No histogram of the catalogue has attributes, so each has one point.
-		metrics = append(metrics, metricdata.Metrics{
-			Name: point.Metric.Name, Unit: point.Metric.Unit, Description: point.Metric.Description,
-			Data: metricdata.Histogram[float64]{Temporality: p.temporality, DataPoints: []metricdata.HistogramDataPoint[float64]{data}},
-		})
+		if points[point.Metric] = append(points[point.Metric], data); len(points[point.Metric]) == 1 {
+			order = append(order, point.Metric)
+		}
 	})
+	var metrics []metricdata.Metrics
+	for _, m := range order {
+		metrics = append(metrics, metricdata.Metrics{
+			Name: m.Name, Unit: m.Unit, Description: m.Description,
+			Data: metricdata.Histogram[float64]{Temporality: p.temporality, DataPoints: points[m]},
+		})
+	}
 	p.previous, p.lastTime = current, now
 	if len(metrics) == 0 {
 		return nil, nil

@@ -35,6 +35,7 @@ type Agent struct {
 	readers   []metric.Option
 	producers []*histogram.Producer
 	server    *server
+	trim      trimmer
 }
 
 const (
@@ -87,6 +88,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return a.wait(ctx)
 	}
 
+	a.trim = newTrimmer()
 	provider, err := a.newProvider(ctx)
 	if err != nil {
 		return err
@@ -153,7 +155,7 @@ func (a *Agent) newProvider(ctx context.Context) (*metric.MeterProvider, error) 
 	}
 	if a.server != nil {
 		producer := histogram.NewProducer(nil)
-		reader, err := a.server.addMetrics(producer)
+		reader, err := a.server.addMetrics(producer, a.trim)
 		if err != nil {
 			return nil, err
 		}
@@ -181,7 +183,7 @@ func (a *Agent) addOTLP(ctx context.Context) error {
 	if a.Once {
 		options = append(options, metric.WithInterval(time.Hour))
 	} else {
-		exporter = &watchedExporter{Exporter: exporter, log: a.Log}
+		exporter = &watchedExporter{Exporter: exporter, log: a.Log, trim: a.trim}
 	}
 	a.readers, a.producers = append(a.readers, metric.WithReader(metric.NewPeriodicReader(exporter, options...))), append(a.producers, producer)
 	return nil

@@ -87,7 +87,8 @@ func (e exportError) Unwrap() error { return e.error }
 // watchedExporter logs when exports begin and cease to fail, and not each failure.
 type watchedExporter struct {
 	metric.Exporter
-	log func(string)
+	log  func(string)
+	trim trimmer
 
 	mu       sync.Mutex
 	failures int
@@ -97,6 +98,7 @@ type watchedExporter struct {
 func (w *watchedExporter) Export(ctx context.Context, data *metricdata.ResourceMetrics) error {
 	const remindEvery = 15 * time.Minute
 	err := w.Exporter.Export(ctx, data)
+	w.trim.soon()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if err == nil {

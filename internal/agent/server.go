@@ -32,10 +32,14 @@ func listen(address string) (*server, error) {
 	return s, nil
 }
 
-func (s *server) addMetrics(producer metric.Producer) (metric.Reader, error) {
+func (s *server) addMetrics(producer metric.Producer, trim trimmer) (metric.Reader, error) {
 	const mostScrapes = 16
 	registry := prometheus.NewRegistry()
-	s.routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostScrapes}))
+	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostScrapes})
+	s.routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
+		handler.ServeHTTP(w, r)
+		trim.soon()
+	})
 	return exporter.New(exporter.WithRegisterer(registry), exporter.WithProducer(producer))
 }
 

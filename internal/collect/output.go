@@ -145,21 +145,3 @@ func (o *Output) CountPerCPU(m *Metric, labels *Labels, values map[int]uint32, r
 		o.CountOnCPU(m, labels, cpu, i == 0, reading)
 	}
 }
-
-// sumBucket holds a histogram's sum.
-const sumBucket = -1
-
-// Bucket reports how many samples one bucket of a histogram has. The one after the last bound has no limit.
-func (o *Output) Bucket(m *Metric, labels *Labels, bounds []float64, bucket int, reading Reading) {
-	o.add(m.Samples, labels, bucket, reading)
-	if s := o.add(m, labels, bucket, reading); s != nil {
-		s.bounds = bounds
-	}
-}
-
-// Sum reports the sum of a histogram's samples, or a part of it.
-func (o *Output) Sum(m *Metric, labels *Labels, bounds []float64, reading Reading) {
-	if s := o.add(m, labels, sumBucket, reading); s != nil {
-		s.bounds = bounds
-	}
-}

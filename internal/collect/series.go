@@ -231,7 +231,7 @@ func (t *table) expire(now time.Time, hangs, unserved bool) (oldest time.Time) {
 func (t *table) admit(env *Env, cut func(*Metric)) {
 	for _, s := range t.ordered {
 		switch {
-		case s.admitted || s.hideAtZero && s.value == 0 || !env.wanted[s.Metric.Index]:
+		case s.admitted || s.hideAtZero && s.value+s.Count() == 0 || !env.wanted[s.Metric.Index]:
 		case env.MaxSeries == 0 || t.ledger.admitted[s.Metric.Index] < env.MaxSeries:
 			s.admitted = true
 			t.ledger.admitted[s.Metric.Index]++

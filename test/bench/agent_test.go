@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -69,10 +70,12 @@ func BenchmarkAgainstNodeExporter(b *testing.B) {
 			agentBefore, peerBefore, exportsBefore = cpuTime(b, agent), cpuTime(b, peer), len(receiver.Exports())
 		}
 	}
+	time.Sleep(150 * time.Millisecond) // to the middle of an interval, where a process spends its life
 	ours, theirs := (cpuTime(b, agent)-agentBefore)/float64(len(receiver.Exports())-exportsBefore), (cpuTime(b, peer)-peerBefore)/rounds
 	b.ReportMetric(ours/theirs, "CPU-ours/theirs")
 	for name, pid := range map[string]int{"ours": agent, "theirs": peer} {
 		b.ReportMetric(residentMB(b, pid, "VmRSS:"), "MB-"+name)
+		b.ReportMetric(residentMB(b, pid, "VmHWM:"), "MB-peak-"+name)
 		b.ReportMetric(residentMB(b, pid, "RssAnon:"), "MB-anonymous-"+name)
 	}
 	b.ReportMetric(float64(len(receiver.Exports()[0].Points)), "points")

@@ -70,7 +70,7 @@ func After(t testing.TB, output, word string) int64 {
 }
 
 // HCA is the emulated adapter's module; hca/control.c lists its commands.
-type HCA struct{ t testing.TB }
+type HCA struct{ T testing.TB }
 
 // LoadHCA loads the module with devices mlx5_0 and on, until the test ends.
 func LoadHCA(t testing.TB, devices int) HCA {
@@ -85,16 +85,16 @@ func LoadHCA(t testing.TB, devices int) HCA {
 
 // Do gives the module a command.
 func (h HCA) Do(format string, arguments ...any) {
-	h.t.Helper()
+	h.T.Helper()
 	command := fmt.Sprintf(format, arguments...)
 	if err := os.WriteFile("/proc/lab_hca", []byte(command), 0); err != nil {
-		h.t.Fatalf("%s: %v", command, err)
+		h.T.Fatalf("%s: %v", command, err)
 	}
 }
 
 // Set takes "name value name value ..." for a device's first port.
 func (h HCA) Set(slot int, values string) {
-	h.t.Helper()
+	h.T.Helper()
 	for pair := range slices.Chunk(strings.Fields(values), 2) {
 		h.Do("set %d 1 %s %s", slot, pair[0], pair[1])
 	}
@@ -104,13 +104,13 @@ func (h HCA) Set(slot int, values string) {
 func (h HCA) Hang(slot int, knob string) (release func()) {
 	h.Set(slot, knob+" 1")
 	release = func() { h.Set(slot, knob+" 0") }
-	h.t.Cleanup(func() { _ = os.WriteFile("/proc/lab_hca", fmt.Appendf(nil, "set %d 1 %s 0", slot, knob), 0) })
+	h.T.Cleanup(func() { _ = os.WriteFile("/proc/lab_hca", fmt.Appendf(nil, "set %d 1 %s 0", slot, knob), 0) })
 	return release
 }
 
 // Count returns "commands", "ethtool" (calls) or "stuck" (calls that hang now).
 func (h HCA) Count(what string) int64 {
 	content, err := os.ReadFile("/proc/lab_hca")
-	Must(h.t, err)
-	return After(h.t, string(content), what)
+	Must(h.T, err)
+	return After(h.T, string(content), what)
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"os"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -149,29 +148,4 @@ func TestCollectorDownSlowAndRefusing(t *testing.T) {
 	if log := a.log.String(); strings.Count(log, "export failed") != strings.Count(log, "work again") || strings.Count(log, "export failed") > 4 || !strings.Contains(log, "refused") {
 		t.Errorf("want one line as each outage begins and ends:\n%s", log)
 	}
-}
-
-// TestChurnLeavesNothingBehind is the real kernel's share of the soak; the long one is in package instrument.
-func TestChurnLeavesNothingBehind(t *testing.T) {
-	hca := guest.LoadHCA(t, 1)
-	l := startLibrary(t, instrument.WithoutDevices("rxe0"), instrument.WithOwners(), instrument.WithFamilies("port", "ethtool"))
-	churn := func(rounds int) (descriptors, goroutines int) {
-		for round := range rounds {
-			hca.Do("add 1 churn%d roce", round)
-			for range 5 {
-				l.points()
-			}
-			hca.Do("remove 1")
-		}
-		l.points()
-		time.Sleep(time.Second) // for workers that are about to return
-		open, err := os.ReadDir("/proc/self/fd")
-		guest.Must(t, err)
-		return len(open), runtime.NumGoroutine()
-	}
-	descriptors, goroutines := churn(2)
-	if d, g := churn(30); d > descriptors || g > goroutines {
-		t.Errorf("descriptors went from %d to %d, goroutines from %d to %d", descriptors, d, goroutines, g)
-	}
-	l.log.Want(t)
 }

@@ -50,7 +50,7 @@ func TestNFSServer(t *testing.T) {
 		sum nfs.server.chunks read -> 20
 		sum nfs.server.chunks write -> 30
 		nfs.server.read -> 20
-		nfs.server.read.duration.samples -> 20
+		sum nfs.server.read.duration.samples -> 20
 		sum nfs.server.completions error -> 0
 		sum nfs.server.sq_full -> 0`, 20*block))
 	points.Want(t, lines("nfs.server.write -> %d", segments()-before))
@@ -79,7 +79,13 @@ func TestNFSServer(t *testing.T) {
 	}
 	points.Want(t, lines("nfs.server.recv -> %d", counts["wc_recv"][0]+counts["wc_recv"][1]))
 	// The tracer and our program each read the clock, one just after the other.
-	histogram := points.One(t, "nfs.server.read.duration")
+	histogram := points.One(t, "nfs.server.read.duration number=0")
+	for _, other := range points.Select("nfs.server.read.duration number=1") {
+		for bucket, count := range other.Counts {
+			histogram.Counts[bucket] += count
+		}
+		histogram.Float += other.Float
+	}
 	if ratio := histogram.Float * 1e6 / float64(microseconds); histogram.Samples() != 20 || ratio < 0.5 || ratio > 2 {
 		t.Errorf("%d latencies add up to %g s; the tracer's to %d µs", histogram.Samples(), histogram.Float, microseconds)
 	}

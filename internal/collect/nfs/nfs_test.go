@@ -156,3 +156,14 @@ func TestMountTableOutOfStep(t *testing.T) {
 		c.Want("nfs.client.sends -> 1000")
 	}
 }
+
+func TestLatencyPerCPU(t *testing.T) {
+	k := server()
+	k.Sockets.EBPF.Set(recording.Server, testkit.Value([]bpf.Row{
+		{Name: bpf.ReadLatency, PerCPU: []uint64{0, 0, 2, 1}}, {Name: bpf.ReadLatency, Index: 1, PerCPU: []uint64{0, 0, 0, 4}},
+		{Name: bpf.ReadLatencySum, PerCPU: []uint64{0, 0, 0, 9}},
+	}))
+	testkit.NewCollector(t, k, func(c *collect.Config) { c.EBPF = true }).Want("nfs.server.read.duration.samples -> 7", "nfs.server.read.duration -> 0.000009")
+	testkit.NewCollector(t, k, testkit.Everything).
+		Want("nfs.server.read.duration -> 3 points", "nfs.server.read.duration* number=1 -> none", "nfs.server.read.duration.samples number=3 -> 5")
+}

@@ -71,19 +71,14 @@ func (t *trace) read(out *collect.Output) error {
 	count(t.io, operation("receive"), 0, trace.BytesReceived)
 	count(t.queueFull, out.Labels(), 0, trace.SendQueueFull)
 
-	// These have 64 bits and are never cleared, so they can be summed first.
+	latency := out.Histogram(t.latency, t.bounds)
 	for bucket, perCPU := range trace.ReadLatency {
-		out.Bucket(t.latency, out.Labels(), t.bounds, bucket, collect.Reading{Value: sum(perCPU)})
+		for cpu, value := range perCPU {
+			latency.OnCPU(cpu, cpu == 0).Bucket(bucket, collect.Reading{Value: value})
+		}
 	}
-	if trace.ReadLatency != nil {
-		out.Sum(t.latency, out.Labels(), t.bounds, collect.Reading{Value: sum(trace.ReadLatencyMicroseconds), Scale: collect.Microseconds})
+	for cpu, value := range trace.ReadLatencyMicroseconds {
+		latency.OnCPU(cpu, cpu == 0).Sum(collect.Reading{Value: value, Scale: collect.Microseconds})
 	}
 	return nil
-}
-
-func sum(values []uint64) (total uint64) {
-	for _, value := range values {
-		total += value
-	}
-	return total
 }

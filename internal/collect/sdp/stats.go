@@ -122,16 +122,17 @@ func (s *stats) reportHistogram(out *collect.Output, m *collect.Metric, limits [
 	for i, limit := range limits {
 		bounds[i] = float64(limit) / divisor
 	}
+	histogram := out.Histogram(m, bounds)
 	for bucket := range len(limits) + 1 {
 		count, printed := table.Rows[bucket]
 		if !printed && !table.Complete {
 			continue
 		}
 		reading := s.narrow(uint64(count))
-		out.Bucket(m, out.Labels(), bounds, bucket, reading)
+		histogram.Bucket(bucket, reading)
 		if bucket > 0 {
 			reading.Scale, reading.Part.Number = (limits[bucket-1]+1)*unit, bucket
-			out.Sum(m, out.Labels(), bounds, reading)
+			histogram.Sum(reading)
 		}
 	}
 }

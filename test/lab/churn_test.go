@@ -1,0 +1,119 @@
+//go:build lab
+
+package lab
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
+	"github.com/otelrdma/otelrdma/instrument"
+	"github.com/otelrdma/otelrdma/test/guest"
+)
+
+// Here things change in the middle of collections, and not between them.
+func TestChangesWhileCollecting(t *testing.T) {
+	guest.NewRDS(t, guest.AddressA, guest.AddressB, 0)
+	hca := guest.LoadHCA(t, 1)
+	hca.Set(0, "port_rcv_packets 5")
+	l := startLibrary(t, instrument.WithoutDevices("rxe0"), instrument.WithOwners())
+	queued := l.points().Sum("rds.send_queued")
+	ctx, stop := context.WithCancel(t.Context())
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	defer stop()
+	for reader, want := range []string{"port.packets mlx5_0 receive -> 5\n" + lines("rds.send_queued -> %d", queued), "port.packets mlx5_0 receive -> 0\nrds.send_queued -> 0"} {
+		readers.Go(func() {
+			for ctx.Err() == nil {
+				points := l.collect(reader)
+				points.Want(t, want, "port.up mlx5_0 -> 1", "reader.up port mlx5_0 -> 1", "reader.errors panic -> none")
+				if got := points.Sum("mlx5.out_of_buffer"); got < 0 || got > 100 {
+					t.Errorf("out_of_buffer is %d, and each of the few devices had 7", got)
+				}
+			}
+		})
+	}
+	for round := range 6 {
+		hca.Do("add 1 spare%d roce", round)
+		hca.Set(1, "out_of_buffer 7")
+		guest.Sh(t, `rdma dev set spare%d name renamed
+			echo 0 >/sys/devices/system/cpu/cpu1/online; sleep 0.1; echo 1 >/sys/devices/system/cpu/cpu1/online
+			modprobe rtrs_client; rmmod rtrs_client`, round)
+		hca.Do("remove 1")
+	}
+	if messages := l.log.Take(); len(messages) > 12 { // a device may go in the middle of its read
+		t.Errorf("%d messages: %v", len(messages), messages)
+	}
+}
+
+// The kernel is real, and the clock is synctest's.
+func TestSixMinuteGapUnderDelta(t *testing.T) {
+	guest.LoadHCA(t, 2)
+	synctest.Test(t, func(t *testing.T) {
+		hca := guest.HCA{T: t}
+		hca.Set(0, "port_rcv_packets 1000")
+		l := startLibrary(t, emulatedOnly, instrument.WithCountFromZero())
+		hca.Set(0, "port_rcv_packets 1010")
+		l.want("port.packets mlx5_0 receive -> 10")
+		hca.Set(0, "fail 1 port_rcv_packets 9000")
+		for _, want := range []string{"10", "10", "10", "10", "10", "none"} {
+			time.Sleep(59 * time.Second)
+			l.want("port.packets mlx5_0 receive -> "+want, "port.up mlx5_1 -> 1")
+		}
+		hca.Set(0, "fail 0")
+		time.Sleep(4 * time.Minute) // the longest back-off
+		l.want("port.packets mlx5_0 receive -> 0")
+		hca.Set(0, "port_rcv_packets 9003")
+		l.want("port.packets mlx5_0 receive -> 3")
+		l.log.Want(t, "mlx5_0")
+	})
+}
+
+// TestSoak runs 600 collections, or OTELRDMA_SOAK of them, while devices come and go under ever new names.
+func TestSoak(t *testing.T) {
+	collections, err := strconv.Atoi(os.Getenv("OTELRDMA_SOAK"))
+	if err != nil {
+		collections = 600
+	}
+	hca := guest.LoadHCA(t, 1)
+	l := startLibrary(t, instrument.WithoutDevices("rxe0"), instrument.WithOwners(),
+		instrument.WithMetrics("rdma.port.io", "rdma.port.up", "rdma.mlx5.out_of_buffer", "rdma.port.pause.frames", "rdma.owner.*", "rdma.reader.up"))
+	var data [2]metricdata.ResourceMetrics
+	devices := 0
+	churn := func(count int) (descriptors, goroutines int, heap uint64) {
+		life := min(count/20, 250)
+		for range count / life {
+			devices++
+			hca.Do("add 1 churn%d roce", devices)
+			for i := range life {
+				if i == life/4 {
+					l.want("sum port.up -> 2")
+					hca.Do("remove 1")
+				}
+				guest.Must(t, l.readers[i%2].Collect(t.Context(), &data[i%2]))
+			}
+		}
+		time.Sleep(time.Second) // for workers that are about to return
+		open, err := os.ReadDir("/proc/self/fd")
+		guest.Must(t, err)
+		runtime.GC()
+		runtime.GC()
+		var stats runtime.MemStats
+		runtime.ReadMemStats(&stats)
+		return len(open), runtime.NumGoroutine(), stats.HeapAlloc
+	}
+	descriptors, goroutines, heap := churn(200)
+	d, g, h := churn(collections)
+	t.Logf("%d collections: descriptors %d then %d, goroutines %d then %d, heap %d then %d bytes", collections, descriptors, d, goroutines, g, heap, h)
+	if d > descriptors || g > goroutines || h > heap+300<<10 {
+		t.Error("something grows")
+	}
+	l.log.Want(t)
+}
