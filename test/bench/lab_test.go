@@ -28,7 +28,7 @@ func TestMain(m *testing.M) {
 
 func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 
-// Allocations are a count, not a time, so this is a test.
+// Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.
 func TestAllocationsAPort(t *testing.T) {
 	const ports = 8
 	guest.LoadHCA(t, ports)
