@@ -4,7 +4,7 @@ MODULES := . receiver test
 KERNELS ?= 6.1 6.12
 LDFLAGS := -s -w -X github.com/otelrdma/otelrdma/internal/version.Version=$(VERSION)
 STATIC := CGO_ENABLED=0
-# gRPC's debug pages would link a template engine, and keep every method of every type in the binary.
+# Leaves out gRPC's debug pages, whose template engine makes the binary 4 MB larger.
 TAGS := -tags grpcnotrace
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
@@ -53,11 +53,11 @@ bench: lab-binaries
 bench-fleet: collector
 	go -C test test -tags pipeline -run '^$$' -bench . -benchtime 1x ./pipeline
 
-# Each target for FUZZTIME.
-FUZZTIME ?= 3s
+# Each target for so many runs, or for a time such as 10m.
+FUZZTIME ?= 3000x
 fuzz:
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s | tail -n 12 | tee /dev/stderr | grep -q '^ok'; done
+		go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x; done
 
 lint:
 	@set -e; for module in $(MODULES); do (cd $$module; go vet ./...; golangci-lint run ./...); done

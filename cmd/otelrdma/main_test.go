@@ -135,6 +135,7 @@ func TestFilesCopiedByPeopleReadLikeCleanOnes(t *testing.T) {
 	clean := show(t, "--per-cpu", "--root", k.Tree(t, nil)).Values()
 	for name, edit := range map[string]func(string) string{
 		"CRLF":             strings.NewReplacer("\n", "\r\n").Replace,
+		"CR":               strings.NewReplacer("\n", "\r").Replace,
 		"no final newline": func(s string) string { return strings.TrimRight(s, " \n") },
 		"spaces for tabs":  strings.NewReplacer("\t", "    ").Replace,
 		"a BOM":            func(s string) string { return "\ufeff" + s },

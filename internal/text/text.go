@@ -22,7 +22,7 @@ func Trim(content []byte) []byte {
 // Lines yields the trimmed lines that are not blank.
 func Lines(content []byte) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for line := range strings.Lines(string(Trim(content))) {
+		for line := range strings.FieldsFuncSeq(string(Trim(content)), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if line = strings.TrimSpace(line); line != "" && !yield(line) {
 				return
 			}
