@@ -31,6 +31,7 @@ func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 // Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.
 func TestAllocationsAPort(t *testing.T) {
 	const ports = 8
+	guest.Undo(t, "rmmod ib_core") // they begin on a bare host
 	guest.LoadHCA(t, ports)
 	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 70 {
 		t.Errorf("%.0f allocations a port, want at most 70", got)
