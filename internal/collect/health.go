@@ -40,6 +40,7 @@ type health struct {
 	nodes  int
 	labels *Labels
 	start  time.Time
+	series uint64
 	spent  time.Duration
 	errors [len(errorTypes)]struct {
 		count  uint64
@@ -63,7 +64,8 @@ func (e *Engine) healthOf(source *Source) *health {
 	key := healthKey{source.Family, source.Device}
 	h := e.healthByKey[key]
 	if h == nil {
-		h = &health{healthKey: key, start: time.Now()}
+		e.ledger.lastSeries++
+		h = &health{healthKey: key, start: time.Now(), series: e.ledger.lastSeries}
 		h.labels = new(Labels).Text(semconv.ReaderNameKey, string(key.family)).Text(semconv.DeviceNameKey, key.device)
 		h.labels.build()
 		e.healthByKey[key], e.healths = h, append(e.healths, h)
@@ -103,7 +105,7 @@ func (e *Engine) visitHealth(visit func(*Point)) {
 		emit := func(m *Metric, labels *Labels, value uint64) {
 			count := &counts[m.Index-e.own.up.Index]
 			if *count++; e.env.wanted[m.Index] && (e.env.MaxSeries == 0 || *count <= max(e.env.MaxSeries, DefaultMaxSeries)) {
-				e.scratch = Point{Metric: m, Labels: labels, Start: h.start, value: value}
+				e.scratch = Point{Metric: m, Labels: labels, Start: h.start, Series: h.series, value: value}
 				visit(&e.scratch)
 			}
 		}

@@ -71,7 +71,7 @@ type Point struct {
 	Labels *Labels
 	// Start is when the series was first seen. The kernel does not tell when a counter began.
 	Start time.Time
-	// Series changes when a series has ended and begins again.
+	// Series is higher than any before it when a series begins, or has ended and begins again.
 	Series uint64
 
 	// Of a histogram. Its value is the sum.

@@ -3,6 +3,7 @@ package observe
 import (
 	"context"
 	"fmt"
+	"reflect"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -13,9 +14,10 @@ import (
 
 // callback serves all instruments: the SDK runs callbacks one after another, so several would add up their deadlines.
 type callback struct {
-	engine *collect.Engine
-	ints   []metric.Int64Observable // by metric
-	floats []metric.Float64Observable
+	engine  *collect.Engine
+	ints    []metric.Int64Observable // by metric
+	floats  []metric.Float64Observable
+	readers histories
 }
 
 func register(meter metric.Meter, engine *collect.Engine) (metric.Registration, error) {
@@ -73,7 +75,12 @@ func (c *callback) observe(ctx context.Context, observer metric.Observer) error 
 			otel.Handle(fmt.Errorf("otelrdma: panic while observing: %v", reason))
 		}
 	}()
+	reader := c.readers.take(readerOf(reflect.ValueOf(observer), 0))
+	defer c.readers.giveBack(reader)
 	c.engine.Collect(ctx, func(p *collect.Point) {
+		if !reader.admits(p) {
+			return
+		}
 		// Options made anew would cost more than the observation itself.
 		options, made := p.Labels.Memo.([]metric.ObserveOption)
 		if !made {

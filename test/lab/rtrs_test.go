@@ -5,6 +5,7 @@ package lab
 import (
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -60,9 +61,14 @@ func TestRTRS(t *testing.T) {
 
 func TestRTRSMigrationsPerCPU(t *testing.T) {
 	paths := guest.RTRS(t, guest.AddressB)
-	for cpu := range 2 {
-		guest.OnCPU(t, cpu, func() { guest.Direct(t, guest.Disk, 100, 0, 4096) })
-	}
+	guest.Until(t, "a completion has come on another CPU than its request", func() bool {
+		var writers sync.WaitGroup
+		for cpu := range 2 {
+			writers.Go(func() { guest.OnCPU(t, cpu, func() { guest.Direct(t, guest.Disk, 100, 0, 4096) }) })
+		}
+		writers.Wait()
+		return strings.Trim(guest.Sh(t, "cat %s/%s/stats/cpu_migration_to", paths, pathB), "0 ") != ""
+	})
 	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB) // heartbeats migrate too
 	points := startLibrary(t, instrument.WithFamilies("rtrs"), instrument.WithPerCPU()).points()
 	for _, direction := range []string{"from", "to"} {
@@ -71,9 +77,6 @@ func TestRTRSMigrationsPerCPU(t *testing.T) {
 				t.Errorf("%s CPU %d: %d, the kernel says %s", direction, cpu, got, count)
 			}
 		}
-	}
-	if points.Sum("rtrs.cpu_migrations to") == 0 {
-		t.Error("nothing migrated, so nothing was tested")
 	}
 }
 
