@@ -88,6 +88,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return a.wait(ctx)
 	}
 
+	useOneCPU()
 	a.trim = newTrimmer()
 	provider, err := a.newProvider(ctx)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
+	"github.com/otelrdma/otelrdma/internal/preencode"
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 
@@ -47,7 +48,7 @@ func newExporter(ctx context.Context, patient bool) (metric.Exporter, error) {
 	if protocol() == protocolHTTP {
 		return otlpmetrichttp.New(ctx, otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig(retry)))
 	}
-	return otlpmetricgrpc.New(ctx, otlpmetricgrpc.WithRetry(retry))
+	return preencode.NewExporter(ctx, otlpmetricgrpc.WithRetry(retry))
 }
 
 // newResource lets the environment override every default. Without an instance id a fleet would be one series.
