@@ -60,6 +60,8 @@ func examineEndpoint(ctx context.Context) doctor.Finding {
 	finding := doctor.Finding{Verdict: doctor.Problem, Family: "otlp"}
 	if err := agent.CheckEnvironment(); err != nil {
 		finding.Message, finding.Remedy = err.Error(), "correct the variable; the agent does not start with it"
+	} else if variable := agent.SwitchedOffBy(); variable != "" {
+		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "the agent sends nothing, so no endpoint was tried", "unset "+variable
 	} else if agent.Endpoint() == "" {
 		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "no endpoint is set, so none was tried", "set OTEL_EXPORTER_OTLP_ENDPOINT"
 	} else if err := agent.Probe(ctx); err != nil {

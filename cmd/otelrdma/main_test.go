@@ -186,6 +186,9 @@ func TestDoctor(t *testing.T) {
 	receiver := testkit.Receiver(t)
 	endpoint := "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL
 	run(t, endpoint, "doctor", "--root", k.Tree(t, nil)).want(t, 0, "ok       port mlx5_0", "ok       mlx5", "absent   rds", "modprobe rds_rdma", "takes exports")
+	for _, off := range []string{"OTEL_SDK_DISABLED=true", "OTEL_METRICS_EXPORTER=none"} {
+		run(t, endpoint, off, "doctor", "--root", k.Tree(t, nil)).want(t, 0, "sends nothing", "unset "+strings.Split(off, "=")[0])
+	}
 	if exports := receiver.Exports(); len(exports) != 1 || len(exports[0].Points) > 0 {
 		t.Errorf("the probe sent %+v", exports)
 	}

@@ -65,7 +65,7 @@ func (a *Agent) Check() error {
 }
 
 func (a *Agent) pushes() bool {
-	return strings.TrimSpace(os.Getenv("OTEL_METRICS_EXPORTER")) != "none" && (a.Listen == "" || Endpoint() != "")
+	return !exporterIsNone() && (a.Listen == "" || Endpoint() != "")
 }
 
 // Run exports until ctx ends, and then once more.
@@ -83,7 +83,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		}
 		defer a.server.close()
 	}
-	if strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_SDK_DISABLED")), "true") {
+	if sdkIsDisabled() {
 		a.Log("OTEL_SDK_DISABLED is true: nothing is read or exported")
 		return a.wait(ctx)
 	}

@@ -26,6 +26,23 @@ func otlpVariable(suffix string) (name, value string) {
 	return name, value
 }
 
+func exporterIsNone() bool { return strings.TrimSpace(os.Getenv("OTEL_METRICS_EXPORTER")) == "none" }
+
+func sdkIsDisabled() bool {
+	return strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_SDK_DISABLED")), "true")
+}
+
+// SwitchedOffBy returns the variable that keeps the agent from exporting over OTLP, or "".
+func SwitchedOffBy() string {
+	switch {
+	case sdkIsDisabled():
+		return "OTEL_SDK_DISABLED"
+	case exporterIsNone():
+		return "OTEL_METRICS_EXPORTER"
+	}
+	return ""
+}
+
 const (
 	protocolGRPC = "grpc"
 	protocolHTTP = "http/protobuf"

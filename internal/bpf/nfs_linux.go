@@ -76,7 +76,7 @@ func (p *Probes) NFSServer() ([]Row, error) {
 	defer p.mu.Unlock()
 	if p.server == nil || p.closed {
 		var err error
-		if p.server, err = load(p, p.attachServer); err != nil {
+		if p.server, err = load(p, "rpcrdma", p.attachServer); err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"sync"
+	"time"
+
+	"github.com/cilium/ebpf"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 )
@@ -19,10 +22,25 @@ type Probes struct {
 	loaded []io.Closer
 	server *serverTrace
 	rds    map[string]*perCPUStruct
+	failed map[string]failure
 }
 
+// failure is that of a load that got far enough to be dear, such as one that parsed the kernel's BTF.
+type failure struct {
+	err   error
+	count int
+	at    time.Time
+}
+
+const (
+	freeFailures = 2 // a module may still have been loading
+	failurePause = 4 * time.Minute
+)
+
 // New returns Probes that look for sysfs under root, which ends with a slash.
-func New(root string) *Probes { return &Probes{root: root, rds: map[string]*perCPUStruct{}} }
+func New(root string) *Probes {
+	return &Probes{root: root, rds: map[string]*perCPUStruct{}, failed: map[string]failure{}}
+}
 
 // Close detaches everything.
 func (p *Probes) Close() error {
@@ -42,9 +60,13 @@ func (p *Probes) unloadFrom(first int) error {
 }
 
 // load runs a loader and undoes all of its work if it fails.
-func load[T any](p *Probes, loader func() (*T, error)) (*T, error) {
+func load[T any](p *Probes, name string, loader func() (*T, error)) (*T, error) {
 	if p.closed {
 		return nil, fmt.Errorf("%w: closed", fault.ErrAbsent)
+	}
+	last := p.failed[name]
+	if last.count > freeFailures && time.Since(last.at) < failurePause {
+		return nil, last.err
 	}
 	before := len(p.loaded)
 	result, err := loader()
@@ -52,15 +74,19 @@ func load[T any](p *Probes, loader func() (*T, error)) (*T, error) {
 		return result, nil
 	}
 	_ = p.unloadFrom(before)
-	if errors.Is(err, fs.ErrPermission) {
+	// The verifier, too, says EACCES.
+	if _, refused := errors.AsType[*ebpf.VerifierError](err); !refused && errors.Is(err, fs.ErrPermission) {
 		return nil, errPrivilege
+	}
+	if !errors.Is(err, errTracefs) {
+		p.failed[name] = failure{err, last.count + 1, time.Now()}
 	}
 	return nil, err
 }
 
 // None of these is "absent", which would be passed over in silence: eBPF was asked for.
 var (
-	errPrivilege = fmt.Errorf("%w: needs root, or CAP_SYS_ADMIN and read access to tracefs", fault.ErrForbidden)
+	errPrivilege = fmt.Errorf("%w: needs root, or CAP_SYS_ADMIN and read access to tracefs; before Linux 5.11 also enough locked memory (ulimit -l)", fault.ErrForbidden)
 	errTracefs   = errors.New("tracefs is not mounted; run: mount -t tracefs tracefs /sys/kernel/tracing")
 	errBTF       = errors.New("the kernel has no BTF for its modules; it needs CONFIG_DEBUG_INFO_BTF_MODULES")
 )

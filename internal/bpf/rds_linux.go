@@ -34,7 +34,7 @@ func (p *Probes) RDS() ([]Row, error) {
 		}
 		var err error
 		if p.rds[v.module] == nil || p.closed {
-			p.rds[v.module], err = load(p, func() (*perCPUStruct, error) { return p.loadStruct(v.module, v.variable) })
+			p.rds[v.module], err = load(p, v.module, func() (*perCPUStruct, error) { return p.loadStruct(v.module, v.variable) })
 		}
 		if err == nil {
 			rows, err = p.rds[v.module].appendRows(rows)

@@ -73,6 +73,8 @@ type Point struct {
 	Start time.Time
 	// Series is higher than any before it when a series begins, or has ended and begins again.
 	Series uint64
+	// Read stays the same while an old value is repeated. It is 0 for what the engine gives of itself.
+	Read uint64
 
 	// Of a histogram. Its value is the sum.
 	Bounds []float64

@@ -18,7 +18,7 @@ type Reading struct {
 	Part  Part
 	// Epoch changes when the part has been re-created, and so counts from zero again.
 	Epoch uint64
-	// Rebase says that the difference from the last reading is not something that happened.
+	// Rebase says that the difference from the last reading, or all of a first one, is not something that happened.
 	Rebase bool
 	// Born says that a part seen for the first time was at zero in the last reading. Otherwise its
 	// past is unknown, and counts only where a series starts at the kernel's value.

@@ -24,8 +24,7 @@ type partKey struct {
 type series struct {
 	Point
 	readAt     time.Time
-	firstRead  uint64 // the table's counts of reads
-	lastRead   uint64
+	firstRead  uint64 // like Read, the table's count of reads
 	parts      int
 	hideAtZero bool
 	admitted   bool // it has one of its metric's places, which it keeps to its end
@@ -141,14 +140,14 @@ func (t *table) take(known *part, s *sample, section *sectionState, p policy) {
 	var added uint64
 	switch {
 	case owner.isLevel():
-		if owner.lastRead != t.reads || owner.Metric.Kind == semconv.Gauge {
+		if owner.Read != t.reads || owner.Metric.Kind == semconv.Gauge {
 			owner.value = 0
 		}
 		added = s.Value
 	case known.lastRead != 0 && !p.rebase:
 		added = known.advance(&s.Reading, section.cleared)
 	default:
-		if known.lastRead == 0 && (s.Born && !p.rebase && !t.lapsed || owner.firstRead == t.reads && !p.fromZero) {
+		if known.lastRead == 0 && !s.Rebase && (s.Born && !p.rebase && !t.lapsed || owner.firstRead == t.reads && !p.fromZero) {
 			added = s.Value
 		}
 		known.counter = counter{last: s.Value, epoch: s.Epoch}
@@ -159,7 +158,7 @@ func (t *table) take(known *part, s *sample, section *sectionState, p policy) {
 		owner.value += added
 	}
 	known.lastRead, known.section = t.reads, section.Section
-	owner.lastRead, owner.readAt, owner.hideAtZero = t.reads, p.now, s.hideAtZero
+	owner.Read, owner.readAt, owner.hideAtZero = t.reads, p.now, s.hideAtZero
 }
 
 // dropMissing forgets the parts that a read left out, but for counters that it could not read.
@@ -213,7 +212,7 @@ func (t *table) tidy(root *Labels) {
 // It returns when the oldest of the remaining series was read.
 func (t *table) expire(now time.Time, hangs, unserved bool) (oldest time.Time) {
 	tooOld := func(s *series) bool {
-		return (!unserved || s.lastRead != t.reads) && (now.Sub(s.readAt) > holdFor || hangs && s.isLevel())
+		return (!unserved || s.Read != t.reads) && (now.Sub(s.readAt) > holdFor || hangs && s.isLevel())
 	}
 	if slices.ContainsFunc(t.ordered, tooOld) {
 		t.lapsed = t.lapsed || slices.ContainsFunc(t.ordered, func(s *series) bool { return !s.isLevel() && tooOld(s) })

@@ -24,8 +24,12 @@ func named(points []snapshot.Point, name string) iter.Seq[*snapshot.Point] {
 func saturated(points []snapshot.Point) (findings []Finding) {
 	for p := range named(points, semconv.PortCounterSaturated) {
 		device, port := p.Attribute(semconv.DeviceNameKey), p.Attribute(semconv.PortNumberKey)
+		verdict := Problem
+		if p.Attribute(semconv.CounterNameKey) == "port_xmit_wait" { // it counts no errors, and fills up on any busy port
+			verdict = Note
+		}
 		findings = append(findings, Finding{
-			Problem, "port", device,
+			verdict, "port", device,
 			fmt.Sprintf("port %s: %s is stuck at its maximum and no longer counts", port, p.Attribute(semconv.CounterNameKey)),
 			fmt.Sprintf("look into its cause, then clear it: perfquery -R -C %s -P %s", device, port),
 		})
@@ -73,6 +77,28 @@ func narrowLinks(points []snapshot.Point) (findings []Finding) {
 		}
 	}
 	return findings
+}
+
+// skippedNetdevs speaks for the virtual functions whose ethtool statistics are left alone.
+func skippedNetdevs(env *collect.Env, points []snapshot.Point) (notes []Finding) {
+	if env.UnsafeReads || !env.WantsFamily(semconv.FamilyEthtool) {
+		return nil
+	}
+	hasNetdev := map[string]bool{}
+	for p := range named(points, semconv.PortInfo) {
+		if p.Attribute(semconv.InterfaceKey) != "" && p.Attribute(semconv.LinkLayerKey) != "InfiniBand" {
+			hasNetdev[p.Attribute(semconv.DeviceNameKey)] = true
+		}
+	}
+	for p := range named(points, semconv.DeviceInfo) {
+		if device := p.Attribute(semconv.DeviceNameKey); hasNetdev[device] && p.Attribute(semconv.VirtualKey) == "true" {
+			notes = append(notes, Finding{
+				Note, "ethtool", device, "not read, as on a virtual function the call can block under load",
+				"pauses and link errors are its parent's; for its own queues' drops, --unsafe-reads",
+			})
+		}
+	}
+	return notes
 }
 
 // unused points to the options that would add to what the host has.

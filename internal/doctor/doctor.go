@@ -42,8 +42,8 @@ func Examine(ctx context.Context, engine *collect.Engine) []Finding {
 	found, statuses := false, engine.Statuses()
 	for _, status := range statuses {
 		isList := status.Family == semconv.FamilyPort && status.Device == "" && status.Up
-		if isList && len(engine.Env().Devices.Include) > 0 && !slices.ContainsFunc(statuses, func(s collect.Status) bool { return s.Device != "" }) {
-			findings = append(findings, Finding{Problem, "port", "", "the host has devices, but the filters leave out all of them", "compare --devices with 'rdma dev'"})
+		if filter := engine.Env().Devices; isList && len(filter.Include)+len(filter.Exclude) > 0 && !slices.ContainsFunc(statuses, func(s collect.Status) bool { return s.Device != "" }) {
+			findings = append(findings, Finding{Problem, "port", "", "the host has devices, but the filters leave out all of them", "compare --devices and --without-devices with 'rdma dev'"})
 		}
 		found = found || status.Absence == nil
 		findings = append(findings, ofStatus(status, points)...)
@@ -52,6 +52,7 @@ func Examine(ctx context.Context, engine *collect.Engine) []Finding {
 	for _, family := range []semconv.Family{semconv.FamilyMLX5, semconv.FamilyEthtool} { // these come with the ports
 		findings = append(findings, ofRider(engine.Env(), family, points, findings)...)
 	}
+	findings = append(findings, skippedNetdevs(engine.Env(), points)...)
 	if !found {
 		findings = append(findings, Finding{Problem, "host", "", "no RDMA was found, so nothing would be exported", "see the lines above; try 'otelrdma show --demo'"})
 	}

@@ -1,8 +1,11 @@
 package kernel
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"runtime"
 	"slices"
@@ -10,6 +13,9 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // Netlink gives process ids as our own PID namespace has them, so everything here uses our own /proc, whatever the root.
@@ -37,8 +43,26 @@ func namespaceOf(process string) (uint64, error) {
 	return stat.Ino, err
 }
 
+var errHiddenProcesses = fmt.Errorf("%w: /proc does not show the host's processes", fault.ErrForbidden)
+
+// startTime is in ticks since boot, or the latest possible for a process that has ended.
+func startTime(pid string) uint64 {
+	const afterName = 19 // fields; the name may hold anything
+	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
+	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > afterName {
+		if ticks, ok := text.Uint(fields[afterName]); ok {
+			return ticks
+		}
+	}
+	return math.MaxUint64
+}
+
+// Namespaces gives each one's oldest process. A younger one may be about to end, or be a visitor from the host.
 func (k *running) Namespaces() ([]Namespace, error) {
 	first, err := namespaceOf("1")
+	if errors.Is(err, unix.ENOENT) || os.Getpid() == 1 {
+		return nil, errHiddenProcesses
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -53,16 +77,19 @@ func (k *running) Namespaces() ([]Namespace, error) {
 		return nil, bare(err)
 	}
 	var found []Namespace
+	started := map[uint32]uint64{}
 	for _, entry := range entries {
 		pid, err := strconv.ParseUint(entry.Name(), 10, 32)
 		if err != nil || int(pid) == os.Getpid() { // our main thread may be visiting
 			continue
 		}
 		if id, err := namespaceOf(entry.Name()); err == nil && id != shown {
-			found = append(found, Namespace{ID: id, PID: uint32(pid)})
+			found, started[uint32(pid)] = append(found, Namespace{ID: id, PID: uint32(pid)}), startTime(entry.Name())
 		}
 	}
-	slices.SortFunc(found, func(a, b Namespace) int { return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.PID, b.PID)) })
+	slices.SortFunc(found, func(a, b Namespace) int {
+		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(started[a.PID], started[b.PID]), cmp.Compare(a.PID, b.PID))
+	})
 	return slices.CompactFunc(found, func(a, b Namespace) bool { return a.ID == b.ID }), nil
 }
 

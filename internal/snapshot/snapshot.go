@@ -25,6 +25,7 @@ type Point struct {
 	Float      float64 // set for integers too; a histogram's sum
 	Bounds     []float64
 	Counts     []uint64
+	Read       uint64 // see collect.Point
 }
 
 // Take collects once.
@@ -32,7 +33,7 @@ func Take(ctx context.Context, engine *collect.Engine) []Point {
 	var points []Point
 	engine.Collect(ctx, func(p *collect.Point) {
 		point := Point{
-			Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(),
+			Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(), Read: p.Read,
 			IsFloat: p.Metric.IsFloat() || p.Metric.Kind == semconv.Histogram, Float: p.Float(), Bounds: p.Bounds, Counts: slices.Clone(p.Counts),
 		}
 		if !point.IsFloat {

@@ -24,6 +24,7 @@ type sample struct {
 	hasRate  bool
 	risen    float64 // since top began
 	lastRose int     // collections ago
+	heldFor  int     // collections
 	history  []float64
 }
 
@@ -50,20 +51,29 @@ func (m *Model) Update(points []snapshot.Point, at time.Time) {
 	for _, p := range points {
 		key, s := seriesKey{p.Name, p.Attributes.Equivalent()}, &sample{Point: p, lastRose: errorsLinger}
 		if before := previous[key]; before != nil && p.Kind == semconv.Counter && m.step > 0 {
-			rise := max(p.Float-before.Float, 0)
-			if !p.IsFloat {
-				rise = float64(max(p.Int-before.Int, 0)) // a float64 cannot tell large counters apart
-			}
-			s.rate, s.hasRate, s.risen, s.lastRose = rise/m.step.Seconds(), true, before.risen+rise, before.lastRose+1
-			if rise > 0 {
-				s.lastRose = 0
-			}
-			if p.Name == semconv.PortIO || p.Name == semconv.PortPackets {
-				s.history = before.history[max(len(before.history)-historyLength, 0):]
-				s.history = append(s.history, s.rate)
-			}
+			s.follow(before, m.step)
 		}
 		m.byKey[key], m.byName[p.Name] = s, append(m.byName[p.Name], s)
+	}
+}
+
+// follow gives a counter its rate. One that is being held has none, and then that of the whole gap.
+func (s *sample) follow(before *sample, step time.Duration) {
+	s.risen, s.lastRose, s.history = before.risen, before.lastRose+1, before.history[max(len(before.history)-historyLength, 0):]
+	steps := before.heldFor + 1
+	if s.Read == before.Read && s.Read != 0 {
+		s.heldFor = steps
+		return
+	}
+	rise := max(s.Float-before.Float, 0)
+	if !s.IsFloat {
+		rise = float64(max(s.Int-before.Int, 0)) // a float64 cannot tell large counters apart
+	}
+	if s.rate, s.hasRate = rise/float64(steps)/step.Seconds(), true; rise > 0 {
+		s.risen, s.lastRose = s.risen+rise, 0
+	}
+	if s.Name == semconv.PortIO || s.Name == semconv.PortPackets {
+		s.history = append(s.history, slices.Repeat([]float64{s.rate}, steps)...)
 	}
 }
 

@@ -77,15 +77,16 @@ func (m *Model) rtrs() (lines []Line) {
 }
 
 func (m *Model) nfs() (lines []Line) {
-	if calls := m.named(semconv.NFSServerPrefix + "recv"); len(calls) > 0 || len(m.named(semconv.NFSServerCompletions)) > 0 {
-		completions := m.named(semconv.NFSServerCompletions)
-		if len(calls) == 0 {
+	// On a busy server the kernel can soon print none of its counters but sq_starve.
+	calls, starved, completions := m.named(semconv.NFSServerPrefix+"recv"), m.named(semconv.NFSServerPrefix+"sq_starve"), m.named(semconv.NFSServerCompletions)
+	if len(calls)+len(starved)+len(completions) > 0 {
+		if len(completions) > 0 {
 			calls = completions.where(semconv.OperationKey, "receive").where(semconv.CompletionStatusKey, "success")
 		}
 		errors := completions.where(semconv.CompletionStatusKey, "error").rate()
 		style, mark := alarmIf(errors.value > 0)
 		lines = append(lines, line(style, "NFS  %s server  calls %s  RDMA Read %s  starved %s  errors %s", mark, calls.rate().in("/s"),
-			m.named(semconv.NFSServerIO).where(semconv.OperationKey, "read").rate().bytes(), m.named(semconv.NFSServerPrefix+"sq_starve").rate().in("/s"), errors.in("/s")))
+			m.named(semconv.NFSServerIO).where(semconv.OperationKey, "read").rate().bytes(), starved.rate().in("/s"), errors.in("/s")))
 	}
 	for _, s := range m.named(semconv.NFSClientPrefix + "sends") {
 		connects := m.named(semconv.NFSClientPrefix+"connect_count").like(s, semconv.ServerAddressKey).rate()

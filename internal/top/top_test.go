@@ -3,6 +3,7 @@ package top
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -31,5 +32,38 @@ func TestOverview(t *testing.T) {
 `
 	if screen.String() != want {
 		t.Errorf("got\n%s\nwant\n%s", &screen, want)
+	}
+}
+
+func TestHeldCounterHasNoRateAndThenNoSpike(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("mlx5_0")
+	c, file := testkit.NewCollector(t, k), testkit.PortDir("mlx5_0")+"/counters/port_xmit_data"
+	var m Model
+	for second, want := range []string{"-", "50Gb/s", "-", "-", "50Gb/s", "50Gb/s"} {
+		k.Write(file, fmt.Sprint(second*1_562_500_000))
+		if k.Hook(file, nil); second == 2 || second == 3 {
+			k.Fail(file, syscall.EINVAL)
+		}
+		m.Update(c.Points(), time.Unix(int64(second), 0))
+		if got := strings.Fields(m.Overview(80)[1].Text)[3]; got != want {
+			t.Errorf("second %d: %s, want %s", second, got, want)
+		}
+	}
+}
+
+func TestBusyNFSServerKeepsItsLine(t *testing.T) {
+	const dir = "proc/sys/sunrpc/svc_rdma"
+	k := testkit.NewKernel()
+	k.Put(dir, "rdma_stat_recv 1")
+	k.Fail(dir+"/rdma_stat_recv", syscall.EFAULT)
+	c := testkit.NewCollector(t, k)
+	var m Model
+	for second := range 2 {
+		k.Put(dir, fmt.Sprint("rdma_stat_sq_starve ", 500*second))
+		m.Update(c.Points(), time.Unix(int64(second), 0))
+	}
+	if screen := fmt.Sprint(m.Overview(80)); !strings.Contains(screen, "calls -  RDMA Read -  starved 500/s") {
+		t.Error(screen)
 	}
 }

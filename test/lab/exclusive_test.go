@@ -35,6 +35,12 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 	hca.Set(1, "port_rcv_packets 1200 out_of_buffer 57")
 	a.fresh().Want(t, "port.packets receive "+podOne+" -> 200", "mlx5.out_of_buffer "+podOne+" -> 7", "port.packets mlx5_0 receive -> 0")
 
+	// Process ids wrap, so a visitor's can be lower than the pod's own.
+	guest.Sh(t, "echo 1 >/proc/sys/kernel/ns_last_pid")
+	_, leave := spawn(t, "/sys/fs/cgroup/visitor", "nsenter -n/run/netns/one sh -c 'echo $$; exec cat'")
+	a.fresh().Want(t, "port.packets receive "+podOne+" -> 200")
+	leave()
+
 	guest.Sh(t, "nsenter -n/run/netns/one rdma dev set mlx5_1 netns two")
 	a.fresh().Want(t, "port.* "+podOne+" -> none", "port.packets receive "+podTwo+" -> 0")
 	hca.Set(1, "port_rcv_packets 1205")
@@ -44,6 +50,12 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 		t.Errorf("without privilege: %s", messages)
 	} else {
 		points.Want(t, "port.up -> 1")
+	}
+
+	for _, hide := range []string{"-p -f sh -ec 'mount -t proc proc /proc; exec", "sh -ec 'mount -t proc -o hidepid=invisible proc /proc; exec lab.test confine 65534 - -"} {
+		if _, messages := show(t, "unshare -m "+hide+" /bin/otelrdma show --owners'"); strings.Count(messages, "does not show the host's processes") != 1 {
+			t.Errorf("unshare %s: %s", hide, messages)
+		}
 	}
 
 	// The device comes home only when nothing holds the namespace any more.

@@ -108,6 +108,10 @@ func TestOwners(t *testing.T) {
 	// In a private cgroup namespace the paths of others begin with "/..".
 	points, _ := show(t, "mkdir -p /sys/fs/cgroup/agent; echo $$ >/sys/fs/cgroup/agent/cgroup.procs; LAB_CGROUP_NAMESPACE=1 lab.test confine 65534 - - /bin/otelrdma show --owners")
 	points.Want(t, want)
+	points, messages := show(t, "unshare -m -p -f sh -ec 'mount -t proc proc /proc; exec otelrdma show --owners'")
+	if points.Want(t, "owner.* trainer -> none"); strings.Count(messages, "hostPID") != 1 {
+		t.Errorf("in a PID namespace of its own: %s", messages)
+	}
 	stop()
 	l.want("owner.resource.count qp trainer -> 3", "owner.memory.usage trainer -> 1048576")
 	l.log.Want(t)

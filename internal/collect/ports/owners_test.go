@@ -43,6 +43,26 @@ func TestOwnersHaveTheirOwnBudget(t *testing.T) {
 	})
 }
 
+func TestCounterSetBringsNothingToItsNextHolder(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("odd")
+	k.AddNetlink("odd", 1, "", "out_of_buffer 1")
+	for pid, name := range map[string]string{"7": "first", "8": "second", "9": "second"} {
+		k.Sockets.Processes.Set(pid, testkit.Value(kernel.Process{Name: name}))
+	}
+	c := testkit.NewCollector(t, k, testkit.Everything)
+	const several = 0
+	for _, step := range []struct {
+		pid           uint32
+		counted, want string
+	}{{7, "100", "first -> 100"}, {several, "1000", "-> 0"}, {several, "1030", "-> 30"}, {8, "1040", "second -> 0"}, {9, "1045", "second -> 5"}} {
+		k.Sockets.Ownership.Set("1", testkit.Value(nldev.Ownership{Sets: []nldev.CounterSet{
+			{ID: 4, Port: 1, Owner: nldev.Owner{PID: step.pid}, QPType: 2, Counters: testkit.Counters("out_of_buffer " + step.counted)},
+		}}))
+		c.Want("owner.hw_counter " + step.want)
+	}
+}
+
 func TestPCIeLinkAndInterrupts(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddMLX5("odd")

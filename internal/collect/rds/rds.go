@@ -17,7 +17,7 @@ type mapping struct {
 	counters      map[string]*collect.Metric
 	other         *collect.Metric
 	wantsCounters bool
-	onlineCPUs    string
+	onlineCPUs    *string // at the last read, if there was one
 	perCPUWorked  bool
 	connections
 }
@@ -105,8 +105,8 @@ func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, total
 	}
 
 	// The totals leave out CPUs that are offline, so they step down and up without anything having happened.
-	rebase := totals.OnlineCPUs != m.onlineCPUs
-	m.onlineCPUs = totals.OnlineCPUs
+	rebase := m.onlineCPUs != nil && *m.onlineCPUs != totals.OnlineCPUs
+	m.onlineCPUs = new(totals.OnlineCPUs)
 	out.Begin(nil, "totals")
 	for _, counter := range totals.Counters {
 		if metric := metricOf(counter.Name); metric == nil {
