@@ -53,6 +53,7 @@ linters:
           allow:
             - $gostd
             - go.opentelemetry.io/otel$
+            - go.opentelemetry.io/otel/attribute
             - go.opentelemetry.io/otel/metric
             - github.com/otelrdma/otelrdma/semconv
             - github.com/otelrdma/otelrdma/internal/collect

@@ -34,10 +34,9 @@ demo-recording: lab-binaries
 docs:
 	go run ./internal/cmd/manual
 
-# The builder only writes the sources: its own "go mod tidy" would also fetch all that the components' tests need.
+# With -e, the builder's "go mod tidy" goes on without a module that only a component's own tests need.
 collector:
-	go run go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml --skip-get-modules --skip-compilation
-	$(STATIC) go -C bin/collector build -mod=mod -trimpath -ldflags '-s -w' -o otelcol-rdma .
+	$(STATIC) GOFLAGS="$$(go env GOFLAGS) -e" go run -trimpath go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml
 
 pipeline: build collector
 	PROMETHEUS_BIN=$$(test/pipeline/fetch.sh) go -C test test -tags pipeline -count=1 -v ./pipeline

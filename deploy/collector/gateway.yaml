@@ -25,10 +25,10 @@ processors:
       - sources: [{from: resource_attribute, name: k8s.pod.uid}]
     extract:
       metadata: [k8s.namespace.name, k8s.pod.name, k8s.job.name, k8s.statefulset.name, k8s.deployment.name]
-  # The alerts and the dashboard take the instance for the host, also where a service embeds the library.
+  # The alerts and the dashboard take the instance for the host. One that is set stays, or a service's replicas would be one series.
   resource:
     attributes:
-      - {key: service.instance.id, from_attribute: host.name, action: upsert}
+      - {key: service.instance.id, from_attribute: host.name, action: insert}
   batch:
     send_batch_size: 4000
     send_batch_max_size: 4000 # stays under 4 MiB

@@ -3,6 +3,7 @@
 # They take "instance" for the host, and "max by" so that two collectors on it count once. They use delta() and not
 # increase(): our counters fall only when the collector restarts and begins again at the kernel's value, which is lower
 # after a wrap or a clear, and increase() would take all of that value for new events. A held value has no delta.
+# What can be per CPU is summed before its delta is taken: a CPU's series begins only with its first event.
 groups:
   - name: rdma-records
     rules:
@@ -23,6 +24,8 @@ groups:
         expr: |
           max by (instance, rdma_device_name, rdma_port_number) (rdma_port_up) == 0
           and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
+          unless on (instance, rdma_device_name) rdma_device_info{rdma_device_virtual="true"}
+          unless on (instance, rdma_device_name, rdma_port_number) rdma_port_info{rdma_port_representor="true"}
         for: 4m
         labels: {severity: critical}
         annotations:
@@ -30,7 +33,7 @@ groups:
           runbook: docs/runbook.md#rdmaportdown
       - alert: RDMADeviceMissing
         expr: |
-          max by (instance, rdma_device_name) (max_over_time(rdma_device_info{rdma_device_virtual="false"}[1h]))
+          max by (instance, rdma_device_name) (max_over_time(rdma_device_info{rdma_device_virtual="false"}[1d]))
           and on (instance, rdma_device_name) rdma:port_was_up
           unless on (instance, rdma_device_name) rdma_reader_up
         for: 5m
@@ -155,20 +158,20 @@ groups:
     rules:
       - alert: RDSTrouble
         expr: |
-          max by (instance) (delta(rdma_rds_recv_drop_bad_checksum_total[10m])) > 0
-          or max by (instance) (delta(rdma_rds_send_stuck_rm_total[10m])) > 0
-          or max by (instance) (delta(rdma_rds_ib_rx_ring_empty_total[10m])) > 0
-          or max by (instance) (delta(rdma_rds_conn_reset_total[10m])) > 0
+          max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_recv_drop_bad_checksum_total)[10m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_send_stuck_rm_total)[10m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rx_ring_empty_total)[10m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_conn_reset_total)[10m:1m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: RDS was reset, stuck, starved or corrupted"
           runbook: docs/runbook.md#rdstrouble
       - alert: RDSCongested
         expr: |
-          max by (instance) (delta(rdma_rds_ib_rdma_mr_1m_pool_depleted_total[5m])) > 0
-          or max by (instance) (delta(rdma_rds_ib_rdma_mr_8k_pool_depleted_total[5m])) > 0
-          or max by (instance) (delta(rdma_rds_ib_tx_ring_full_total[5m])) > 0
-          or max by (instance) (delta(rdma_rds_cong_send_blocked_total[5m])) > 0
+          max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rdma_mr_1m_pool_depleted_total)[5m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rdma_mr_8k_pool_depleted_total)[5m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_tx_ring_full_total)[5m:1m])) > 0
+          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_cong_send_blocked_total)[5m:1m])) > 0
         for: 15m
         labels: {severity: warning}
         annotations:
@@ -177,7 +180,7 @@ groups:
       - alert: RDSConnectionDown
         expr: |
           max by (instance, network_local_address, network_peer_address, rdma_rds_tos) (rdma_rds_connection_up) == 0
-          and max by (instance, network_local_address, network_peer_address, rdma_rds_tos) (max_over_time(rdma_rds_connection_up[1h])) == 1
+          and max by (instance, network_local_address, network_peer_address, rdma_rds_tos) (max_over_time(rdma_rds_connection_up[1d])) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -195,7 +198,7 @@ groups:
       - alert: RTRSPathDown
         expr: |
           max by (instance, rdma_rtrs_session, rdma_rtrs_path) (rdma_rtrs_path_up) == 0
-          and max by (instance, rdma_rtrs_session, rdma_rtrs_path) (max_over_time(rdma_rtrs_path_up[1h])) == 1
+          and max by (instance, rdma_rtrs_session, rdma_rtrs_path) (max_over_time(rdma_rtrs_path_up[1d])) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
@@ -213,14 +216,15 @@ groups:
         expr: |
           max by (instance, server_address) (delta(rdma_nfs_client_bad_reply_count_total[10m])) > 20
           or max by (instance, server_address) (delta(rdma_nfs_client_failed_marshal_count_total[10m])) > 20
-          or max by (instance, server_address) (delta(rdma_nfs_client_connect_count_total[10m])) > 20
+          or max by (instance, server_address) (delta(rdma_nfs_client_connect_count_total[10m]))
+          / (max by (instance, server_address) (rdma_nfs_client_transport_count) or group by (instance, server_address) (rdma_nfs_client_connect_count_total)) > 20
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: NFS/RDMA to {{ $labels.server_address }} keeps reconnecting or failing"
           runbook: docs/runbook.md#nfsclienttrouble
       - alert: NFSServerStarved
         expr: |
-          max by (instance) (delta(rdma_nfs_server_sq_full_total[5m])) > 0
+          max by (instance) (delta(sum without (cpu_logical_number) (rdma_nfs_server_sq_full_total)[5m:1m])) > 0
           or max by (instance) (delta(rdma_nfs_server_sq_starve_total[5m])) > 0
         for: 15m
         labels: {severity: warning}
@@ -228,7 +232,7 @@ groups:
           summary: "{{ $labels.instance }}: the NFS server waits for its send queues"
           runbook: docs/runbook.md#nfsserverstarved
       - alert: NFSServerErrors
-        expr: max by (instance) (delta(rdma_nfs_server_completions_total{rdma_completion_status="error"}[10m])) > 0
+        expr: max by (instance) (delta(sum without (cpu_logical_number) (rdma_nfs_server_completions_total{rdma_completion_status="error"})[10m:1m])) > 0
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }}: the NFS server has failed completions"

@@ -9,6 +9,10 @@ tests:
       - {series: 'rdma_port_up{instance="fires", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 1x20 0x20}
       - {series: 'rdma_port_up{instance="fine", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 1x27 0x10}
       - {series: 'rdma_port_up{instance="never-up", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 0x40}
+      - {series: 'rdma_port_up{instance="idle-vf", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 1x20 0x20}
+      - {series: 'rdma_device_info{instance="idle-vf", rdma_device_name="mlx5_0", rdma_device_virtual="true"}', values: 1x40}
+      - {series: 'rdma_port_up{instance="representor", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 1x20 0x20}
+      - {series: 'rdma_port_info{instance="representor", rdma_device_name="mlx5_0", rdma_port_number="1", rdma_port_representor="true"}', values: 1x40}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertname="RDMAPortDown", alertstate="firing"})
         eval_time: 30m
@@ -273,6 +277,8 @@ tests:
       - {series: 'rdma_nfs_client_connect_count_total{instance="fires"}', values: 0+5x40}
       - {series: 'rdma_nfs_client_connect_count_total{instance="fine"}', values: 5x25 6x10}
       - {series: 'rdma_nfs_client_connect_count_total{instance="restarted"}', values: 4295000000x25 900000x15}
+      - {series: 'rdma_nfs_client_connect_count_total{instance="nconnect"}', values: 16x25 48x10}
+      - {series: 'rdma_nfs_client_transport_count{instance="nconnect"}', values: 16x40}
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertname="NFSClientTrouble", alertstate="firing"})
         eval_time: 30m
@@ -305,4 +311,49 @@ tests:
     promql_expr_test:
       - expr: count by (instance) (ALERTS{alertname="RDMAReaderDown", alertstate="firing"})
         eval_time: 30m
+        exp_samples: [{labels: '{instance="fires"}', value: 1}]
+  - name: RDSTrouble on a CPU's first event
+    interval: 1m
+    input_series:
+      - {series: 'rdma_rds_conn_reset_total{instance="fires", cpu_logical_number="0"}', values: 0x40}
+      - {series: 'rdma_rds_conn_reset_total{instance="fires", cpu_logical_number="9"}', values: _x25 1x10}
+      - {series: 'rdma_rds_conn_reset_total{instance="just-started", cpu_logical_number="0"}', values: _x25 0x10}
+      - {series: 'rdma_rds_conn_reset_total{instance="just-started", cpu_logical_number="9"}', values: _x25 1x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="RDSTrouble", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="fires"}', value: 1}]
+  - name: NFSServerErrors on a CPU's first event
+    interval: 1m
+    input_series:
+      - {series: 'rdma_nfs_server_completions_total{instance="fires", rdma_completion_status="error", cpu_logical_number="0"}', values: 0x40}
+      - {series: 'rdma_nfs_server_completions_total{instance="fires", rdma_completion_status="error", cpu_logical_number="1"}', values: _x25 3x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="NFSServerErrors", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="fires"}', value: 1}]
+  - name: RTRSPathDown for hours
+    interval: 1m
+    input_series:
+      - {series: 'rdma_rtrs_path_up{instance="fires", rdma_rtrs_session="s1"}', values: 1x5 0x200}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="RTRSPathDown", alertstate="firing"})
+        eval_time: 3h
+        exp_samples: [{labels: '{instance="fires"}', value: 1}]
+  - name: RDSConnectionDown for hours
+    interval: 1m
+    input_series:
+      - {series: 'rdma_rds_connection_up{instance="fires"}', values: 1x5 0x200}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="RDSConnectionDown", alertstate="firing"})
+        eval_time: 3h
+        exp_samples: [{labels: '{instance="fires"}', value: 1}]
+  - name: RDMADeviceMissing for hours
+    interval: 1m
+    input_series:
+      - {series: 'rdma_device_info{instance="fires", rdma_device_name="mlx5_0", rdma_device_virtual="false"}', values: 1x10}
+      - {series: 'rdma_port_up{instance="fires", rdma_device_name="mlx5_0", rdma_port_number="1"}', values: 1x10}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="RDMADeviceMissing", alertstate="firing"})
+        eval_time: 3h
         exp_samples: [{labels: '{instance="fires"}', value: 1}]

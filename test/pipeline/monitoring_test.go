@@ -24,11 +24,14 @@ func read(t *testing.T, name string) string {
 	return string(content)
 }
 
-func TestRules(t *testing.T) {
-	promtool := exec.Command(filepath.Join(os.Getenv("PROMETHEUS_BIN"), "promtool"), "test", "rules", testkit.Repository("deploy/prometheus/rules_test.yaml"))
-	if output, err := promtool.CombinedOutput(); err != nil {
+func promtool(t *testing.T, tests string) {
+	if output, err := exec.Command(filepath.Join(os.Getenv("PROMETHEUS_BIN"), "promtool"), "test", "rules", tests).CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
+}
+
+func TestRules(t *testing.T) {
+	promtool(t, testkit.Repository("deploy/prometheus/rules_test.yaml"))
 	rules, tests, runbook := read(t, "deploy/prometheus/rules.yaml"), read(t, "deploy/prometheus/rules_test.yaml"), read(t, "docs/runbook.md")
 	for _, match := range regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(rules, -1) {
 		if !strings.Contains(tests, `alertname="`+match[1]+`"`) || !strings.Contains(runbook, "## "+match[1]+"\n") {
@@ -51,14 +54,29 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestDashboard(t *testing.T) {
-	var dashboard struct {
-		Panels []struct {
-			Title   string
-			Targets []struct{ Expr string }
+type panel struct {
+	Title   string
+	Targets []struct{ Expr, Interval string }
+}
+
+func panels(t *testing.T) []panel {
+	var dashboard struct{ Panels []panel }
+	testkit.Must(t, json.Unmarshal([]byte(read(t, "deploy/grafana/dashboard.json")), &dashboard))
+	return dashboard.Panels
+}
+
+func TestPanelsOnAwkwardHosts(t *testing.T) {
+	var queries []string
+	for _, panel := range panels(t) {
+		if len(panel.Targets) > 0 {
+			query := strings.NewReplacer("$instance", ".+", "$__rate_interval", "4m").Replace(panel.Targets[0].Expr)
+			queries = append(queries, "PANEL("+panel.Title+")", query)
 		}
 	}
-	testkit.Must(t, json.Unmarshal([]byte(read(t, "deploy/grafana/dashboard.json")), &dashboard))
+	promtool(t, file(t, "%s", strings.NewReplacer(queries...).Replace(read(t, "test/pipeline/testdata/panels.yaml"))))
+}
+
+func TestDashboard(t *testing.T) {
 	c := startCollector(t)
 	p := startPrometheus(t, c.scrapeAt)
 	demo := []string{otlp + "ENDPOINT=http://" + c.grpc, "OTELRDMA_DEMO=true"}
@@ -76,9 +94,12 @@ func TestDashboard(t *testing.T) {
 		return sum, series
 	}
 	queries := 0
-	for _, panel := range dashboard.Panels {
+	for _, panel := range panels(t) {
 		for _, target := range panel.Targets {
 			queries++
+			if strings.Contains(target.Expr, "$__rate_interval") && target.Interval != "1m" {
+				t.Errorf("%s: without a least step, Grafana's window is too short for one export a minute", panel.Title)
+			}
 			single, singleSeries := total(target.Expr, "single")
 			double, doubleSeries := total(target.Expr, "double")
 			// The agents are at different places in the recording's loop, so their rates differ a little.
