@@ -11,6 +11,7 @@ contents:
   - {src: deploy/systemd/otelrdma.env, dst: /etc/default/otelrdma, type: config|noreplace, file_info: {mode: 0640}} # it may get a token
   - {src: deploy/systemd/*.service, dst: /usr/lib/systemd/system/}
   - {src: deploy/systemd/enable-optional-counters, dst: /usr/libexec/otelrdma/enable-optional-counters}
+  - {src: deploy/systemd/privileged.conf, dst: /usr/share/otelrdma/privileged.conf}
   - {src: deploy/prometheus/rules.yaml, dst: /usr/share/otelrdma/rules.yaml}
   - {src: deploy/grafana/dashboard.json, dst: /usr/share/otelrdma/dashboard.json}
   - {src: completions/otelrdma.bash, dst: /usr/share/bash-completion/completions/otelrdma}

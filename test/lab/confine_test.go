@@ -17,7 +17,7 @@ import (
 
 var (
 	capabilities = map[string]uintptr{"SYS_ADMIN": unix.CAP_SYS_ADMIN, "SYS_PTRACE": unix.CAP_SYS_PTRACE, "NET_ADMIN": unix.CAP_NET_ADMIN}
-	families     = map[string]uint32{"AF_UNIX": unix.AF_UNIX, "AF_INET": unix.AF_INET, "AF_INET6": unix.AF_INET6, "AF_NETLINK": unix.AF_NETLINK, "AF_RDS": unix.AF_RDS}
+	families     = map[string]uint32{"AF_INET": unix.AF_INET}
 )
 
 func lookUp[T any](table map[string]T, list string) (values []T, err error) {

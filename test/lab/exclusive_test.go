@@ -11,13 +11,17 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-func TestDeviceMovesBetweenPods(t *testing.T) {
-	hca := guest.LoadHCA(t, 2)
+func exclusiveMode(t *testing.T) {
 	// The kernel refuses while a namespace of an earlier test is still being torn down.
 	guest.Until(t, "the mode is exclusive", func() bool { return exec.Command("rdma", "system", "set", "netns", "exclusive").Run() == nil })
 	t.Cleanup(func() {
 		guest.Until(t, "the mode is shared", func() bool { return exec.Command("rdma", "system", "set", "netns", "shared").Run() == nil })
 	})
+}
+
+func TestDeviceMovesBetweenPods(t *testing.T) {
+	hca := guest.LoadHCA(t, 2)
+	exclusiveMode(t)
 	guest.Must(t, os.MkdirAll("/run/netns", 0o755))
 	startPod := func(name, uid string) (stop func()) {
 		pid, stop := spawn(t, systemdPod(uid), "unshare -n sh -c 'echo $$; exec cat'")

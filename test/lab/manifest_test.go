@@ -17,49 +17,28 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// sandbox is what a manifest in deploy/ gives the agent.
+// sandbox is what a DaemonSet in deploy/ gives the agent.
 type sandbox struct {
-	uid                    int
-	capabilities, families []string
-	unshare                string
-	mounts                 []string
-	arguments              []string
+	uid          int
+	capabilities []string
+	unshare      string
+	mounts       []string
+	arguments    []string
 }
 
 func (s sandbox) script(flags string) string {
-	list := func(names []string) string { return cmp.Or(strings.Join(names, ","), "-") }
-	return lines(`unshare -m %s sh -ec '%s; exec "$@"' - lab.test confine %d %s %s /bin/otelrdma %s %s`,
-		s.unshare, strings.Join(append(s.mounts, "true"), "; "), s.uid, list(s.capabilities), list(s.families), strings.Join(s.arguments, " "), flags)
+	return lines(`unshare -m %s sh -ec '%s; exec "$@"' - lab.test confine %d %s - /bin/otelrdma %s %s`,
+		s.unshare, strings.Join(append(s.mounts, "true"), "; "), s.uid, cmp.Or(strings.Join(s.capabilities, ","), "-"), strings.Join(s.arguments, " "), flags)
 }
 
 func manifest(t *testing.T, name string) sandbox {
 	content, err := os.ReadFile("/deploy/" + name)
 	guest.Must(t, err)
-	if strings.HasSuffix(name, ".service") {
-		return unit(t, string(content))
-	}
 	var daemonSet struct {
 		Spec struct{ Template struct{ Spec podSpec } }
 	}
 	guest.Must(t, yaml.Unmarshal(content, &daemonSet))
 	return daemonSet.Spec.Template.Spec.sandbox()
-}
-
-func unit(t *testing.T, content string) sandbox {
-	settings := map[string]string{}
-	for line := range strings.Lines(content) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), "=")
-		settings[key] = value
-	}
-	if settings["DynamicUser"] != "yes" || settings["ProtectProc"] != "invisible" || settings["PrivateNetwork"] != "" || settings["ProcSubset"] != "" {
-		t.Fatal("the unit has changed in a way that this test does not copy")
-	}
-	return sandbox{
-		uid: 61234, arguments: strings.Fields(settings["ExecStart"])[1:],
-		capabilities: strings.Fields(strings.ReplaceAll(settings["CapabilityBoundingSet"], "CAP_", "")),
-		families:     strings.Fields(settings["RestrictAddressFamilies"]),
-		mounts:       []string{"mount -t proc -o hidepid=invisible proc /proc", "mount -o remount,bind,ro /sys"},
-	}
 }
 
 type podSpec struct {
@@ -125,12 +104,28 @@ func everything(t *testing.T) {
 }
 
 // A path's first heartbeat, and a connection that keeps trying, come when they will.
-const steady = " --without-metrics 'rdma.rtrs.heartbeat.*,rdma.rds.connection.status'"
+const (
+	unsteady = "rdma.rtrs.heartbeat.*,rdma.rds.connection.status"
+	steady   = " --without-metrics '" + unsteady + "'"
+)
+
+func wantWhatRootGets(t *testing.T, root, confined testkit.Points, messages, lacks string) {
+	t.Helper()
+	for _, metric := range []string{"port.io", "mlx5.*", "port.pause.*", "rds.*", "rtrs.*", "nfs.server.*", "nfs.client.*"} {
+		if len(root.Select(metric)) == 0 {
+			t.Errorf("root has no %s, so that was not tested", metric)
+		}
+	}
+	want := settled(root)
+	maps.DeleteFunc(want, func(series, _ string) bool { return strings.HasPrefix(series, lacks) })
+	if diff := gocmp.Diff(want, settled(confined)); diff != "" || messages != "" {
+		t.Errorf("-root +confined:\n%s%s", diff, messages)
+	}
+}
 
 func TestManifestsGetWhatRootGets(t *testing.T) {
 	everything(t)
 	for name, lacks := range map[string]string{
-		"systemd/otelrdma.service":         "nothing",
 		"kubernetes/daemonset.yaml":        "rdma.nfs.client.", // only root may read the host's mountstats
 		"kubernetes/daemonset-owners.yaml": "nothing",
 	} {
@@ -140,16 +135,7 @@ func TestManifestsGetWhatRootGets(t *testing.T) {
 			s.arguments = slices.DeleteFunc(s.arguments, func(argument string) bool { return strings.HasPrefix(argument, "--listen") })
 			confined, messages := show(t, s.script(steady))
 			root, _ := show(t, "otelrdma "+strings.Join(s.arguments, " ")+steady+" --root /")
-			for _, metric := range []string{"port.io", "mlx5.*", "port.pause.*", "rds.*", "rtrs.*", "nfs.server.*", "nfs.client.*"} {
-				if len(root.Select(metric)) == 0 {
-					t.Errorf("root has no %s, so that was not tested", metric)
-				}
-			}
-			want := settled(root)
-			maps.DeleteFunc(want, func(series, _ string) bool { return strings.HasPrefix(series, lacks) })
-			if diff := gocmp.Diff(want, settled(confined)); diff != "" || messages != "" {
-				t.Errorf("-root +confined:\n%s%s", diff, messages)
-			}
+			wantWhatRootGets(t, root, confined, messages, lacks)
 		})
 	}
 }
@@ -166,7 +152,7 @@ func TestWithoutNetlinkSysfsServes(t *testing.T) {
 
 func TestHealthzReadsNoDevice(t *testing.T) {
 	hca := guest.LoadHCA(t, 1)
-	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+manifest(t, "systemd/otelrdma.service").script("--listen 127.0.0.1:9464"))
+	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+manifest(t, "kubernetes/daemonset-owners.yaml").script(""))
 	before := hca.Count("commands")
 	guest.Sh(t, "for try in $(seq 100); do wget -qO- http://127.0.0.1:9464/healthz && exit; sleep 0.2; done; false")
 	if spent := hca.Count("commands") - before; spent != 0 {

@@ -2,8 +2,8 @@
 # Puts the guest's programs, with their libraries, into the cache.
 source "$(dirname "$0")/common.sh"
 
-packages=(busybox-static kmod dmsetup iproute2 ethtool perftest ibverbs-providers nfs-kernel-server netbase prometheus-node-exporter)
-programs=(kmod dmsetup ip rdma ethtool ib_write_bw rpc.nfsd rpc.mountd exportfs prometheus-node-exporter)
+packages=(busybox-static kmod dmsetup iproute2 ethtool perftest ibverbs-providers nfs-kernel-server netbase prometheus-node-exporter systemd)
+programs=(kmod dmsetup ip rdma ethtool ib_write_bw rpc.nfsd rpc.mountd exportfs prometheus-node-exporter systemctl)
 debian=$cache/userland-debian
 root=$cache/userland
 
@@ -28,6 +28,7 @@ fetch() {
 	for name in "${programs[@]}"; do
 		copy_with_libraries "$(find "$debian" -type f -path '*bin/*' -name "$name" | head -1)" "$root/bin"
 	done
+	copy_with_libraries "$debian/lib/systemd/systemd" "$root/bin"
 	# These two are opened at run time.
 	copy_with_libraries "$debian"/usr/lib/x86_64-linux-gnu/libibverbs/librxe-*.so "$root/lib"
 	copy_with_libraries "$debian/lib/x86_64-linux-gnu/libgcc_s.so.1" "$root/lib"
