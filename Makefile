@@ -26,7 +26,7 @@ lab-binaries:
 
 # RUN picks tests, as for go test.
 lab: lab-binaries
-	@set -e; for kernel in $(KERNELS); do test/lab/boot.sh $$kernel bin/lab "bench.test -test.v -test.run='$(RUN)' && OTELRDMA_SOAK=$(SOAK) lab.test -test.v -test.run='$(RUN)'"; done
+	@set -e; for kernel in $(KERNELS); do $(if $(SOAK),LAB_TIMEOUT=0) test/lab/boot.sh $$kernel bin/lab "bench.test -test.v -test.run='$(RUN)' && OTELRDMA_SOAK=$(SOAK) lab.test -test.v -test.run='$(RUN)'"; done
 
 demo-recording: lab-binaries
 	LAB_OUT=internal/demo test/lab/boot.sh 6.12 bin/lab "lab.test -test.run='^$$' -test.bench=DemoRecording -test.benchtime=1x"
