@@ -29,7 +29,8 @@ type Flow struct{ flow *flow.Flow }
 //
 // read fills dst, which has one element for each slot, with running totals; mlx5.FlowReader makes such a
 // function. It is called at each collection, never twice at once, and with [WithCountFromZero] once by
-// RegisterFlow itself. If it fails, panics or hangs, that costs this flow only.
+// RegisterFlow itself. If it fails, panics or hangs, that costs this flow only. If the filters leave
+// out the family flow, it is never called.
 func (i *Instrumentation) RegisterFlow(name string, slots []Slot, read func(dst []uint64) error) (*Flow, error) {
 	registered, err := registerFlow((*observe.Registration)(i).Flows(), name, slots, read)
 	if err != nil {

@@ -30,6 +30,7 @@ func WithRoot(root string) Option { return option(func(s *observe.Settings) { s.
 
 // WithFamilies keeps only the families that match one of the [path.Match] patterns:
 // port, mlx5, flow, ethtool, rds, sdp, rtrs, nfs. A pattern that matches none is an error.
+// As with every filter, the patterns of several calls add up, and no pattern at all keeps everything.
 func WithFamilies(patterns ...string) Option {
 	return option(func(s *observe.Settings) { s.Families.Include = append(s.Families.Include, patterns...) })
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -24,12 +23,16 @@ func doctorCommand() *cobra.Command {
 			"Exit status: 0 all is well, 1 there is a problem or no RDMA at all, 2 a flag is wrong.",
 	}
 	format := addFormat(cmd, "text")
-	o := addOptions(cmd)
+	var run agent.Agent
+	o := addAgentOptions(cmd, &run)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := agent.CheckListen(run.Listen); err != nil {
+			return err
+		}
 		if err := o.resolve(cmd); err != nil {
 			return err
 		}
-		o.OneShot, o.OnError = true, nil
+		o.OneShot, o.OnError, o.CountFromZero = true, nil, false
 		engine, err := o.engine()
 		if err != nil {
 			return err
@@ -38,7 +41,7 @@ func doctorCommand() *cobra.Command {
 		if o.demo {
 			say(cmd, "demo, "+demo.Provenance)
 		}
-		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd.Context()))
+		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, run.Listen))
 		healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
 		if format.isJSON() {
 			err = writeJSONLine(cmd.OutOrStdout(), struct {
@@ -56,15 +59,17 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func examineEndpoint(ctx context.Context) doctor.Finding {
+func examineEndpoint(cmd *cobra.Command, listen string) doctor.Finding {
 	finding := doctor.Finding{Verdict: doctor.Problem, Family: "otlp"}
 	if err := agent.CheckEnvironment(); err != nil {
 		finding.Message, finding.Remedy = err.Error(), "correct the variable; the agent does not start with it"
+	} else if listen != "" && agent.Endpoint() == "" {
+		finding.Verdict, finding.Message = doctor.Note, "not used: the agent would serve Prometheus on "+listen
 	} else if variable := agent.SwitchedOffBy(); variable != "" {
 		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "the agent sends nothing, so no endpoint was tried", "unset "+variable
 	} else if agent.Endpoint() == "" {
 		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "no endpoint is set, so none was tried", "set OTEL_EXPORTER_OTLP_ENDPOINT"
-	} else if err := agent.Probe(ctx); err != nil {
+	} else if err := agent.Probe(cmd.Context(), func(warning string) { say(cmd, warning) }); err != nil {
 		finding.Message = agent.Endpoint() + " does not take an export: " + err.Error()
 		finding.Remedy = "check the address, the scheme (http:// is without TLS), OTEL_EXPORTER_OTLP_PROTOCOL, the certificates and the headers"
 	} else {

@@ -25,10 +25,9 @@ const (
 )
 
 func main() {
-	// Each processor costs memory and wake-ups, and hosts with RDMA have hundreds.
-	const enoughProcessors = 2
-	if os.Getenv("GOMAXPROCS") == "" && runtime.GOMAXPROCS(0) > enoughProcessors {
-		runtime.GOMAXPROCS(enoughProcessors)
+	// Each processor costs memory and wake-ups, and hosts with RDMA have hundreds. Reads that wait for the firmware still overlap.
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(1)
 	}
 	avoidHugePages()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -82,9 +82,12 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"show --without-metrics rdma.x.*":  "matches no metric",
 		"show --devices [ --max-series -1": "not a valid glob; max series",
 		"show --read-timeout 5":            "--read-timeout",
-		"OTELRDMA_PER_CPU=maybe show":      "OTELRDMA_PER_CPU",
+		"OTELRDMA_PER_CPU=maybe show":      "OTELRDMA_PER_CPU: \"maybe\" is not true or false",
 		"top --interval 0":                 "--interval",
 		"run --listen 9464":                "such as :9464",
+		"doctor --listen 9464":             "such as :9464",
+		"run --once --count-from-zero":     "every counter as 0",
+		"record a -o b":                    "give one",
 		"record -n 0":                      "--count",
 		"run --once --listen 127.0.0.1:0":  "leave out --listen",
 
@@ -127,6 +130,10 @@ func TestShow(t *testing.T) {
 		}
 	}
 	demo.Want(t, "reader.errors -> none")
+	show(t, "--demo", "--owners=false").Want(t, "owner.* -> none")
+	run(t, "show", "--root", root, "--metrics", "rdma.owner.*").want(t, 0, "--owners")
+	run(t, "__complete", "show", "--families", "rds,").want(t, 0, "rds,rtrs\n")
+	run(t, "__complete", "doctor", "--format", "").want(t, 0, "text\njson\n")
 }
 
 func TestFilesCopiedByPeopleReadLikeCleanOnes(t *testing.T) {
@@ -177,6 +184,16 @@ func TestRecord(t *testing.T) {
 	}
 	testkit.Must(t, os.WriteFile(file, []byte(run(t, "record", "-o", "-", "-n", "1", "--redact", "--root", file).want(t, 0).stdout), 0o600))
 	show(t, "--root", file).Want(t, "nfs.client.sends host1.example -> 300", "rtrs.io session1 write -> 8192", "device.info 0200:0000:0000:0001 -> 1")
+	t.Chdir(t.TempDir())
+	run(t, "record", "-n", "1", "--root", root).want(t, 0, "wrote 1 moment to host.otelrdma")
+	run(t, "record", "-n", "1", "--root", root).want(t, exitFailure, "host.otelrdma exists")
+
+	// A copy keeps its original's times, and so its rates; after its end there are none.
+	run(t, "record", file, "--demo", "--interval", "0").want(t, 0)
+	frames := strings.Split(run(t, "top", "--root", file, "-n", "3", "--interval", "10ms").want(t, 0).stdout, "otelrdma ")[1:]
+	if !strings.Contains(frames[1], "142Gb/s  71%") || strings.Contains(frames[2], "b/s") {
+		t.Errorf("frames:\n%s", frames)
+	}
 	run(t, "record", "/no/such/place/file", "--root", root).want(t, exitFailure, "no such file")
 }
 
@@ -192,6 +209,7 @@ func TestDoctor(t *testing.T) {
 	if exports := receiver.Exports(); len(exports) != 1 || len(exports[0].Points) > 0 {
 		t.Errorf("the probe sent %+v", exports)
 	}
+	run(t, "doctor", "--listen", ":9464", "--node-name", "a", "--count-from-zero", "--root", k.Tree(t, nil)).want(t, 0, "would serve Prometheus")
 	run(t, "doctor", "--devices", "mlx5_9", "--root", k.Tree(t, nil)).want(t, exitFailure, "the filters leave out")
 	run(t, "doctor", "--root", t.TempDir()).want(t, exitFailure, "no RDMA was found")
 
@@ -218,6 +236,7 @@ func TestTopThroughAPipe(t *testing.T) {
 	if len(frames) != 30 || !strings.Contains(frames[1], "142Gb/s  71%") {
 		t.Errorf("%d frames, the second:\n%s", len(frames), frames[1])
 	}
+	run(t, "top", "--demo", "--essential-metrics", "-n", "1", "--interval", "10ms").want(t, 0, "mlx5_0/1 up", "RDS ", "SDP ")
 	run(t, "top", "--demo", "--per-cpu", "-n", "1", "--interval", "10ms").want(t, 0, "RDS SENT", "NFS WC")
 	run(t, "top", "-n", "1", "--interval", "10ms", "--root", t.TempDir()).want(t, 0, "No RDMA")
 }

@@ -28,7 +28,7 @@ func addOptions(cmd *cobra.Command) *options {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&o.Root, "root", "", "read this `path`: a directory that holds sys/ and proc/, or a recording")
-	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording")
+	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording, with --ebpf, --rds-peers and --owners on by default")
 	for _, f := range []struct {
 		name, hint string
 		filter     *collect.Filter
@@ -38,13 +38,14 @@ func addOptions(cmd *cobra.Command) *options {
 	}
 	flags.BoolVar(&o.Essential, "essential-metrics", false, "only a preset of at most 15 series a port")
 	flags.BoolVar(&o.PerCPU, "per-cpu", false, "a series for each CPU, where the kernel has values for each")
-	flags.BoolVar(&o.EBPF, "ebpf", false, "trace the NFS server and, with --per-cpu, read RDS for each CPU (needs root)")
+	flags.BoolVar(&o.EBPF, "ebpf", false, "trace the NFS server and, with --per-cpu, read RDS for each CPU (needs CAP_SYS_ADMIN)")
 	flags.BoolVar(&o.RDSPeers, "rds-peers", false, "series for each RDS connection")
 	flags.BoolVar(&o.Owners, "owners", false, "who holds each device's objects, and the devices inside pods")
 	flags.BoolVar(&o.UnsafeReads, "unsafe-reads", false, "also read what has crashed or stalled hosts")
 	flags.DurationVar(&o.ReadTimeout, "read-timeout", o.ReadTimeout, "the deadline of a whole collection")
 	flags.IntVar(&o.MaxOpenFiles, "max-open-files", o.MaxOpenFiles, "sysfs files kept open between collections")
 	flags.IntVar(&o.MaxSeries, "max-series", 0, "series that a metric may have; 0 is no limit")
+	completeFilters(cmd)
 	return o
 }
 
@@ -65,7 +66,11 @@ func (o *options) resolve(cmd *cobra.Command) (err error) {
 	case o.demo && o.Root != "":
 		return errors.New("--demo and --root each name what to read; give one")
 	case o.demo:
-		return demo.Use(&o.Config)
+		chosen := o.Config
+		err = demo.Use(&o.Config)
+		unless := func(flag string, value bool) bool { return value || !cmd.Flags().Changed(flag) }
+		o.EBPF, o.RDSPeers, o.Owners = unless("ebpf", chosen.EBPF), unless("rds-peers", chosen.RDSPeers), unless("owners", chosen.Owners)
+		return err
 	}
 	o.Kernel, err = root.Open(o.Root)
 	return err
@@ -88,7 +93,9 @@ func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
 	var errs []error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		if value := strings.TrimSpace(os.Getenv(variableOf(flag))); value != "" && !flag.Changed && flag.Name != "help" && flag.Name != "version" {
-			if err := cmd.Flags().Set(flag.Name, value); err != nil {
+			if err := cmd.Flags().Set(flag.Name, value); err != nil && flag.Value.Type() == "bool" {
+				errs = append(errs, fmt.Errorf("%s: %q is not true or false", variableOf(flag), value))
+			} else if err != nil {
 				errs = append(errs, fmt.Errorf("%s: %w", variableOf(flag), err))
 			}
 		}
@@ -112,6 +119,7 @@ type formatFlag struct{ plain, chosen string }
 func addFormat(cmd *cobra.Command, plain string) *formatFlag {
 	f := &formatFlag{plain: plain, chosen: plain}
 	cmd.Flags().Var(f, "format", plain+" or json")
+	complete(cmd, cobra.FixedCompletions([]string{plain, "json"}, cobra.ShellCompDirectiveNoFileComp), "format")
 	return f
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -36,8 +37,14 @@ func recordCommand() *cobra.Command {
 	o := addOptions(cmd)
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
-		if len(arguments) == 1 {
+		named := cmd.Flags().Changed("output")
+		switch _, err := os.Lstat(f.output); {
+		case len(arguments) == 1 && named:
+			return errors.New("the argument and --output each name the file; give one")
+		case len(arguments) == 1:
 			f.output = arguments[0]
+		case !named && err == nil: // it may be the only record of a fault
+			return failed(fmt.Errorf("%s exists; name a file to write, or to replace", f.output))
 		}
 		if f.count < 1 || f.count > recording.MaxMoments || f.interval < 0 {
 			return fmt.Errorf("--count must be 1 to %d, and --interval not negative", recording.MaxMoments)
@@ -84,7 +91,11 @@ func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
 		err = os.WriteFile(f.output, content.Bytes(), 0o600)
 	}
 	if err == nil {
-		say(cmd, fmt.Sprintf("wrote %d moments to %s", r.Len(), f.output))
+		moments := "moments"
+		if r.Len() == 1 {
+			moments = "moment"
+		}
+		say(cmd, fmt.Sprintf("wrote %d %s to %s", r.Len(), moments, f.output))
 		if taker.Points == 0 {
 			say(cmd, noRDMA)
 		}

@@ -15,6 +15,8 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	service "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+
 	"github.com/otelrdma/otelrdma/internal/sink"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -88,6 +90,15 @@ func TestRefusalKeepsSecrets(t *testing.T) {
 			if r.want(t, exitFailure, "bad token"); strings.Contains(r.stdout+r.stderr, "hunter2") {
 				t.Errorf("%v printed the secret:\n%s%s", words, r.stdout, r.stderr)
 			}
+		}
+	}
+}
+
+func TestPartialSuccess(t *testing.T) {
+	for protocol, overHTTP := range protocols {
+		for rejected, want := range map[int64]result{0: {stderr: "takes every point, but warns: too wide"}, 3: {stderr: "3 metric data points rejected", code: exitFailure}} {
+			receiver := testkit.Receiver(t, sink.Options{HTTP: overHTTP, Partial: &service.ExportMetricsPartialSuccess{RejectedDataPoints: rejected, ErrorMessage: "too wide"}})
+			run(t, otlp+"ENDPOINT="+receiver.URL, otlp+"PROTOCOL="+protocol, "run", "--once", "--demo").want(t, want.code, want.stderr)
 		}
 	}
 }

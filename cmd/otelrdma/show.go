@@ -55,7 +55,8 @@ func showCommand() *cobra.Command {
 
 func (o *options) nothingFound() string {
 	if len(o.Families.Include)+len(o.Families.Exclude)+len(o.Metrics.Include)+len(o.Metrics.Exclude) > 0 {
-		return "within the filters, " + noRDMA
+		return "nothing that the filters select has a value here; some metrics need --owners, --ebpf, --rds-peers or --per-cpu, " +
+			"and rdma.reader.* tell only of what else is selected; 'otelrdma doctor' says what is read"
 	}
 	return noRDMA
 }

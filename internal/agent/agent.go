@@ -53,15 +53,21 @@ func (a *Agent) Check() error {
 		return errors.New("--once exits before anything could be scraped; leave out --listen")
 	case a.Once && collect.DeltaPreferred():
 		return errors.New("--once has no earlier value to take a delta from; set OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=cumulative")
+	case a.Once && a.Config.CountFromZero:
+		return errors.New("--once would export every counter as 0; leave out --count-from-zero")
 	case a.Listen == "" && !a.pushes():
 		return errors.New("OTEL_METRICS_EXPORTER is none and there is no --listen, so the metrics would go nowhere")
 	}
-	if _, port, err := net.SplitHostPort(a.Listen); a.Listen != "" {
-		if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
-			return fmt.Errorf("--listen: %q is not an address such as :9464", a.Listen)
-		}
+	return cmp.Or(CheckListen(a.Listen), CheckEnvironment())
+}
+
+// CheckListen checks the value of --listen, if it has one.
+func CheckListen(address string) error {
+	_, port, err := net.SplitHostPort(address)
+	if _, portErr := strconv.ParseUint(port, 10, 16); address != "" && (err != nil || portErr != nil) {
+		return fmt.Errorf("--listen: %q is not an address such as :9464", address)
 	}
-	return CheckEnvironment()
+	return nil
 }
 
 func (a *Agent) pushes() bool {
@@ -88,7 +94,6 @@ func (a *Agent) Run(ctx context.Context) error {
 		return a.wait(ctx)
 	}
 
-	useOneCPU()
 	a.trim = newTrimmer()
 	provider, err := a.newProvider(ctx)
 	if err != nil {
@@ -172,7 +177,7 @@ func (a *Agent) newProvider(ctx context.Context) (*metric.MeterProvider, error) 
 }
 
 func (a *Agent) addOTLP(ctx context.Context) error {
-	exporter, err := newExporter(ctx, !a.Once)
+	exporter, err := newExporter(ctx, !a.Once, a.Log)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -43,12 +44,39 @@ func protocol() string {
 }
 
 // newExporter retries within the export's time-out only if it is patient.
-func newExporter(ctx context.Context, patient bool) (metric.Exporter, error) {
+func newExporter(ctx context.Context, patient bool, warn func(string)) (metric.Exporter, error) {
 	retry := otlpmetricgrpc.RetryConfig{Enabled: patient, InitialInterval: time.Second, MaxInterval: 5 * time.Second, MaxElapsedTime: 8 * time.Second}
+	exporter := &warnedExporter{warn: warn}
+	var err error
 	if protocol() == protocolHTTP {
-		return otlpmetrichttp.New(ctx, otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig(retry)))
+		exporter.Exporter, err = otlpmetrichttp.New(ctx, otlpmetrichttp.WithRetry(otlpmetrichttp.RetryConfig(retry)))
+	} else {
+		exporter.Exporter, err = preencode.NewExporter(ctx, otlpmetricgrpc.WithRetry(retry))
 	}
-	return preencode.NewExporter(ctx, otlpmetricgrpc.WithRetry(retry))
+	return exporter, err
+}
+
+// warnedExporter takes a "partial success" that rejects nothing for what OTLP says it is: a success with a warning.
+type warnedExporter struct {
+	metric.Exporter
+	warn func(string)
+	once sync.Once
+}
+
+// The exporters' type for it is internal.
+var warning = regexp.MustCompile(`(?s)^failed to upload metrics: OTLP partial success: (.*) \(0 metric data points rejected\)$`)
+
+func (w *warnedExporter) Export(ctx context.Context, data *metricdata.ResourceMetrics) error {
+	err := w.Exporter.Export(ctx, data)
+	if err == nil {
+		return nil
+	}
+	match := warning.FindStringSubmatch(err.Error())
+	if match == nil {
+		return err
+	}
+	w.once.Do(func() { w.warn("the endpoint takes every point, but warns: " + match[1]) })
+	return nil
 }
 
 // newResource lets the environment override every default. Without an instance id a fleet would be one series.
@@ -67,12 +95,12 @@ func newResource(ctx context.Context, node string) (*resource.Resource, error) {
 }
 
 // Probe sends an export without points, to see whether the endpoint takes it.
-func Probe(ctx context.Context) error {
+func Probe(ctx context.Context, warn func(string)) error {
 	r, err := newResource(ctx, "")
 	if err != nil {
 		return err
 	}
-	exporter, err := newExporter(ctx, false)
+	exporter, err := newExporter(ctx, false, warn)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -55,6 +56,8 @@ const maxSamples = 500_000
 
 var errTooManySamples = &fault.Error{Kind: fault.ErrMalformed, Subject: "series", Cause: fmt.Errorf("more than the limit of %d values from one source", maxSamples)}
 
+var errAllOnes = errors.New("the kernel gives all ones, which is no count")
+
 // Output takes down one read. Nothing of it counts until the read has returned.
 type Output struct {
 	env      *Env
@@ -107,6 +110,11 @@ func (o *Output) Note(err error) { o.notes = append(o.notes, err) }
 func (o *Output) add(m *Metric, labels *Labels, bucket int, reading Reading) *sample {
 	// A value that can prove its file cleared is followed even if it is not exported.
 	if !o.env.wanted[m.Index] && reading.Rule != WrapsOrCleared && reading.Rule != ClearedTogether {
+		return nil
+	}
+	// A device that has failed answers with all ones. Taken for a count, that would overflow the total.
+	if reading.Value == math.MaxUint64 {
+		o.Fail(&fault.Error{Kind: fault.ErrMalformed, Subject: m.Name, Cause: errAllOnes})
 		return nil
 	}
 	if len(o.samples) == maxSamples {

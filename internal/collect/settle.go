@@ -66,6 +66,9 @@ func (e *Engine) judge(n, stuck *node, r *round, now time.Time) {
 				Subject: "read of " + stuck.name(), Cause: errTimeout,
 				Remedy: "its counters are held until it returns; look in the kernel's log for the driver, or exclude the device",
 			}
+			if n.source.Device == "" {
+				timeout.Remedy = "its counters are held until it returns"
+			}
 			h.problems = append(h.problems, timeout)
 			h.count(timeout)
 		}

@@ -47,7 +47,11 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 			t.Config.Devices.Exclude = append(slices.Clip(t.Config.Devices.Exclude), globEscaper.Replace(status.Device))
 		}
 	}
-	return recorder.Moment()
+	moment, err := recorder.Moment()
+	if player, ok := t.Config.Kernel.(*recording.Player); ok && err == nil {
+		moment.Time = player.Time()
+	}
+	return moment, err
 }
 
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

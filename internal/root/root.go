@@ -52,7 +52,7 @@ func open(root string) (kernel.Kernel, error) {
 	if !has(root, "sys") && !has(root, "proc") {
 		// An empty directory is a host without RDMA. Any other is a mistake, such as /host/sys for /host.
 		if entries, _ := file.ReadDir(1); len(entries) > 0 {
-			return nil, fmt.Errorf("%w: it holds neither sys/ nor proc/", fault.ErrMalformed)
+			return nil, fmt.Errorf("%w: it holds neither sys/ nor proc/; give the directory above those", fault.ErrMalformed)
 		}
 	}
 	return kernel.OpenDirectory(root), nil

@@ -29,6 +29,7 @@ type Sink struct {
 	URL string
 
 	stop    func()
+	answer  *service.ExportMetricsServiceResponse
 	mu      sync.Mutex
 	exports []Export
 	arrived chan struct{}
@@ -40,6 +41,8 @@ type Options struct {
 	HTTP    bool
 	TLS     *tls.Config
 	Address string
+	// Partial is given in every answer.
+	Partial *service.ExportMetricsPartialSuccess
 }
 
 // Start opens the port.
@@ -51,7 +54,7 @@ func Start(o Options) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{URL: "http://" + listener.Addr().String(), arrived: make(chan struct{})}
+	s := &Sink{URL: "http://" + listener.Addr().String(), arrived: make(chan struct{}), answer: &service.ExportMetricsServiceResponse{PartialSuccess: o.Partial}}
 	var options []grpc.ServerOption
 	if o.TLS != nil {
 		s.URL, options = "https://"+listener.Addr().String(), append(options, grpc.Creds(credentials.NewTLS(o.TLS)))
@@ -111,7 +114,7 @@ func (s *Sink) Export(ctx context.Context, request *service.ExportMetricsService
 	if err := s.accept(ctx, request, header); err != nil {
 		return nil, status.Error(codes.PermissionDenied, err.Error())
 	}
-	return &service.ExportMetricsServiceResponse{}, nil
+	return s.answer, nil
 }
 
 func (s *Sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -131,9 +134,15 @@ func (s *Sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		err = s.accept(r.Context(), request, r.Header)
 	}
+	if err == nil {
+		content, err = proto.Marshal(s.answer)
+	}
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
 	}
+	w.Header().Set("Content-Type", "application/x-protobuf")
+	_, _ = w.Write(content)
 }
 
 // Exports returns all that have arrived.

@@ -43,7 +43,7 @@ type Model struct {
 
 // Update takes a collection made at the given time.
 func (m *Model) Update(points []snapshot.Point, at time.Time) {
-	if step := at.Sub(m.at); step > 0 { // a recording that starts over or has ended keeps its pace
+	if step := at.Sub(m.at); step >= 0 { // a recording that starts over keeps its pace; one that has ended has none
 		m.step = step
 	}
 	previous := m.byKey

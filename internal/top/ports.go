@@ -80,10 +80,11 @@ func (m *Model) ports(width int) []Line {
 
 func (m *Model) state() (string, Style) {
 	state := m.named(semconv.PortState).total()
-	if !state.known {
+	up := m.named(semconv.PortUp).total() // the essential preset has only this
+	if !state.known && !up.known {
 		return "?", Warning
 	}
-	if state.value == 4 {
+	if state.value == 4 || up.value == 1 {
 		return "up", Plain
 	}
 	return cmp.Or(map[float64]string{2: "INIT", 3: "ARMED"}[state.value], "DOWN"), Warning

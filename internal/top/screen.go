@@ -39,7 +39,7 @@ func alarmIf(condition bool) (Style, string) {
 
 func (m *Model) rds() []Line {
 	counter := func(name string) samples { return m.named(semconv.RDSPrefix + name) }
-	if len(counter("send_queued")) == 0 {
+	if len(counter("copy_from_user")) == 0 {
 		return nil
 	}
 	connections := m.named(semconv.RDSConnectionCount)
@@ -52,7 +52,7 @@ func (m *Model) rds() []Line {
 
 func (m *Model) sdp() []Line {
 	counter := func(name string) samples { return m.named(semconv.SDPPrefix + name) }
-	if len(counter("sendmsg")) == 0 {
+	if len(counter("sendmsg"))+len(counter("tx_bytes")) == 0 {
 		return nil
 	}
 	errors := counter("zcopy_tx_error").rate()

@@ -40,16 +40,21 @@ func (r *Reader) Module() (uint64, error) {
 	return id, nil
 }
 
-// ServerCountersMayCrash reports whether this is Oracle's kernel 5.4, a build of which panics in ServerCounters.
-func (r *Reader) ServerCountersMayCrash() bool {
-	release, _ := r.host.Text("proc/sys/kernel/osrelease")
-	return strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek")
-}
+var errMayCrash = fault.Absent("NFS/RDMA server counters", "not read, as that has crashed Oracle's kernel 5.4", "allow unsafe reads if yours is fixed")
 
 // ServerCounters reads the rdma_stat files that want accepts, or all if it is nil: recv (messages), read and
 // write (segments) and sq_starve. From 1,000,000 on, the kernel cannot print a value, and it is missing.
-// Ask ServerCountersMayCrash first.
+//
+// On Oracle's kernel 5.4, a build of which panics at that, it reads nothing: the map is nil, and the error [readers.ErrAbsent].
 func (r *Reader) ServerCounters(want func(name string) bool) (map[string]uint64, error) {
+	if release, _ := r.host.Text("proc/sys/kernel/osrelease"); strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek") {
+		return nil, errMayCrash
+	}
+	return r.UnsafeServerCounters(want)
+}
+
+// UnsafeServerCounters is ServerCounters on any kernel.
+func (r *Reader) UnsafeServerCounters(want func(name string) bool) (map[string]uint64, error) {
 	values := map[string]uint64{}
 	var errs fault.List
 	for _, name := range serverCounters {

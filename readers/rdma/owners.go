@@ -38,6 +38,12 @@ type CounterSet struct {
 	Counters []Counter
 }
 
+// Ownership says who holds a device's objects.
+type Ownership struct {
+	Holdings []Holding
+	Sets     []CounterSet
+}
+
 var qpTypes = map[int]string{
 	0: "smi", 1: "gsi", 2: "rc", 3: "uc", 4: "ud", 5: "raw_ipv6", 6: "raw_ethertype",
 	8: "raw_packet", 9: "xrc_ini", 10: "xrc_tgt", 255: "driver",
@@ -45,13 +51,13 @@ var qpTypes = map[int]string{
 
 // Owners says who holds the device's objects. The driver is asked about each queue pair, so this can
 // take seconds; it may run beside the device's other methods.
-func (d *Device) Owners() ([]Holding, []CounterSet, error) {
+func (d *Device) Owners() (Ownership, error) {
 	if !d.hasIndex {
-		return nil, nil, d.netlinkErr
+		return Ownership{}, d.netlinkErr
 	}
 	ownership, err := d.host.Kernel().Ownership(d.index)
 	if err != nil {
-		return nil, nil, fault.Wrap("owners of "+d.Name(), err)
+		return Ownership{}, fault.Wrap("owners of "+d.Name(), err)
 	}
 	described := map[nldev.Owner]Owner{}
 	describe := func(raw nldev.Owner) Owner {
@@ -74,7 +80,7 @@ func (d *Device) Owners() ([]Holding, []CounterSet, error) {
 		}
 		sets = append(sets, set)
 	}
-	return holdings, sets, nil
+	return Ownership{holdings, sets}, nil
 }
 
 func (d *Device) describe(raw nldev.Owner) Owner {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/readers/nfsrdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -35,18 +34,20 @@ type server struct {
 	metrics map[string]*collect.Metric
 }
 
-var errMayCrash = fault.Absent("NFS/RDMA server counters", "not read, as that has crashed Oracle's kernel 5.4", "allow unsafe reads if yours is fixed")
-
 func (s server) read(out *collect.Output) error {
 	module, err := s.reader.Module()
 	if err != nil {
 		return err
 	}
-	if !s.UnsafeReads && s.reader.ServerCountersMayCrash() {
-		out.Note(errMayCrash)
-		return errMayCrash
+	read := s.reader.ServerCounters
+	if s.UnsafeReads {
+		read = s.reader.UnsafeServerCounters
 	}
-	values, err := s.reader.ServerCounters(func(name string) bool { return s.Wants(s.metrics[name]) })
+	values, err := read(func(name string) bool { return s.Wants(s.metrics[name]) })
+	if values == nil { // it has refused
+		out.Note(err)
+		return err
+	}
 	out.Fail(err)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		out.Count(s.metrics[name], out.Labels(), collect.Reading{Value: values[name], Epoch: module})

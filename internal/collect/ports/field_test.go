@@ -211,3 +211,14 @@ func TestSaturationOfCountersThatAreNotSelected(t *testing.T) {
 	k.AddDevice("odd", "", "counters/link_downed 255")
 	testkit.NewCollector(t, k, func(c *collect.Config) { c.Metrics.Include = []string{"*.saturated", "rdma.port.io"} }).Want("port.* link_downed -> 1")
 }
+
+func TestAllOnesIsNoCount(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("mlx5_0")
+	c := testkit.NewCollector(t, k)
+	for _, step := range [][2]string{{"1000", "1000"}, {"18446744073709551615", "1000"}, {"1100", "1100"}} {
+		k.Write(testkit.PortDir("mlx5_0")+"/counters/port_rcv_packets", step[0])
+		c.Want("port.packets receive -> " + step[1])
+	}
+	c.Log.Want(t, "all ones")
+}

@@ -44,10 +44,11 @@ func (r *ownersReader) ownerLabels(out *collect.Output, owner rdma.Owner, port i
 }
 
 func (r *ownersReader) read(out *collect.Output) error {
-	holdings, sets, err := r.rdma.Owners()
+	ownership, err := r.rdma.Owners()
 	if err != nil {
 		return err
 	}
+	holdings, sets := ownership.Holdings, ownership.Sets
 	for _, h := range holdings {
 		labels := r.ownerLabels(out, h.Owner, h.Port)
 		out.Level(r.ownerResources, labels.Text(semconv.ResourceTypeKey, h.Type), h.Count)

@@ -1,20 +1,11 @@
 package agent
 
 import (
-	"os"
-	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync/atomic"
 	"time"
 )
-
-// useOneCPU spares the host the threads that Go would wake on every idle core. Reads that wait for the firmware still overlap.
-func useOneCPU() {
-	if os.Getenv("GOMAXPROCS") == "" {
-		runtime.GOMAXPROCS(1)
-	}
-}
 
 // trimmer gives memory back after an export or a scrape, once they have left enough garbage to be worth a collection.
 // Go would let it grow to several times that, and keep it resident.
