@@ -14,7 +14,7 @@ type trimmer struct{ timer *time.Timer }
 const (
 	// trimDelay lets the batches of one export share a trim.
 	trimDelay     = 20 * time.Millisecond
-	worthTrimming = 1 << 20
+	worthTrimming = 768 << 10
 )
 
 func newTrimmer() trimmer {

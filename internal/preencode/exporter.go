@@ -30,7 +30,7 @@ type exporter struct {
 // NewExporter is [otlpmetricgrpc.New]. Its requests decode to the same messages.
 func NewExporter(ctx context.Context, options ...otlpmetricgrpc.Option) (metric.Exporter, error) {
 	e := new(exporter)
-	withCodec := grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{encoding.GetCodecV2(protocodec.Name), e}))
+	withCodec := grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{encoding.GetCodecV2(protocodec.Name), e, mem.NewTieredBufferPool()}))
 	var err error
 	e.Exporter, err = otlpmetricgrpc.New(ctx, append(options, otlpmetricgrpc.WithDialOption(withCodec))...)
 	if err != nil {
@@ -59,10 +59,11 @@ func (e *exporter) Export(ctx context.Context, data *metricdata.ResourceMetrics)
 	return e.Exporter.Export(ctx, &outline)
 }
 
-// codec marshals the requests of an exporter. Unlike gRPC's own, it does not take a buffer of 1 MiB for one of 33 KiB.
+// codec marshals the requests of an exporter.
 type codec struct {
 	encoding.CodecV2
 	exporter *exporter
+	buffers  mem.BufferPool // without tiers: those of gRPC's own pool make 1 MiB of 33 KiB
 }
 
 // Name is empty, so that the content type stays plain application/grpc.
@@ -90,6 +91,9 @@ func (c codec) Marshal(message any) (mem.BufferSlice, error) {
 			}
 		}
 	}
-	encoded, err := proto.Marshal(request)
-	return mem.BufferSlice{mem.SliceBuffer(encoded)}, err
+	buffer := c.buffers.Get(proto.Size(request))
+	if _, err := (proto.MarshalOptions{UseCachedSize: true}).MarshalAppend((*buffer)[:0], request); err != nil {
+		return nil, err
+	}
+	return mem.BufferSlice{mem.NewBuffer(buffer, c.buffers)}, nil
 }
