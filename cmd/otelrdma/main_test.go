@@ -237,6 +237,7 @@ func TestTopThroughAPipe(t *testing.T) {
 		t.Errorf("%d frames, the second:\n%s", len(frames), frames[1])
 	}
 	run(t, "top", "--demo", "--essential-metrics", "-n", "1", "--interval", "10ms").want(t, 0, "mlx5_0/1 up", "RDS ", "SDP ")
+	run(t, "top", "--demo", "--metrics", "rdma.rds.send_queued", "-n", "1", "--interval", "10ms").want(t, 0, "RDS ")
 	run(t, "top", "--demo", "--per-cpu", "-n", "1", "--interval", "10ms").want(t, 0, "RDS SENT", "NFS WC")
 	run(t, "top", "-n", "1", "--interval", "10ms", "--root", t.TempDir()).want(t, 0, "No RDMA")
 }

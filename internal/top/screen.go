@@ -39,7 +39,7 @@ func alarmIf(condition bool) (Style, string) {
 
 func (m *Model) rds() []Line {
 	counter := func(name string) samples { return m.named(semconv.RDSPrefix + name) }
-	if len(counter("copy_from_user")) == 0 {
+	if len(counter("send_queued"))+len(counter("copy_from_user")) == 0 {
 		return nil
 	}
 	connections := m.named(semconv.RDSConnectionCount)
