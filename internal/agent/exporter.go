@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -63,19 +62,18 @@ type warnedExporter struct {
 	once sync.Once
 }
 
-// The exporters' type for it is internal.
-var warning = regexp.MustCompile(`(?s)^failed to upload metrics: OTLP partial success: (.*) \(0 metric data points rejected\)$`)
-
 func (w *warnedExporter) Export(ctx context.Context, data *metricdata.ResourceMetrics) error {
 	err := w.Exporter.Export(ctx, data)
 	if err == nil {
 		return nil
 	}
-	match := warning.FindStringSubmatch(err.Error())
-	if match == nil {
+	// The exporters' type for it is internal.
+	rest, partial := strings.CutPrefix(err.Error(), "failed to upload metrics: OTLP partial success: ")
+	warning, tookAll := strings.CutSuffix(rest, " (0 metric data points rejected)")
+	if !partial || !tookAll {
 		return err
 	}
-	w.once.Do(func() { w.warn("the endpoint takes every point, but warns: " + match[1]) })
+	w.once.Do(func() { w.warn("the endpoint takes every point, but warns: " + warning) })
 	return nil
 }
 

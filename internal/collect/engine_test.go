@@ -93,13 +93,19 @@ func TestRenamingAStuckDeviceGetsNoSecondReadStuck(t *testing.T) {
 	})
 }
 
+// slowDevice takes longer than the deadline for each read.
+func slowDevice() *testkit.Kernel {
+	k := devices(1)
+	k.Hook(symbolError("mlx5_0"), func() error {
+		time.Sleep(3 * time.Second)
+		return nil
+	})
+	return k
+}
+
 func TestLateResultServesTheNextCollection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		k := devices(1)
-		k.Hook(symbolError("mlx5_0"), func() error {
-			time.Sleep(3 * time.Second)
-			return nil
-		})
+		k := slowDevice()
 		c := testkit.NewCollector(t, k)
 		c.Want("port.io -> none")
 		time.Sleep(time.Minute)
@@ -306,11 +312,7 @@ func TestValidate(t *testing.T) {
 
 func TestWhatHangsOnASlowSourceGetsItsTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		k := devices(1)
-		k.Hook(symbolError("mlx5_0"), func() error {
-			time.Sleep(3 * time.Second)
-			return nil
-		})
+		k := slowDevice()
 		c := testkit.NewCollector(t, k)
 		c.Points()
 		for range 3 {

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	capabilities = map[string]uintptr{"SYS_ADMIN": unix.CAP_SYS_ADMIN, "SYS_PTRACE": unix.CAP_SYS_PTRACE, "NET_ADMIN": unix.CAP_NET_ADMIN}
+	capabilities = map[string]uintptr{"SYS_ADMIN": unix.CAP_SYS_ADMIN, "SYS_PTRACE": unix.CAP_SYS_PTRACE}
 	families     = map[string]uint32{"AF_INET": unix.AF_INET}
 )
 
