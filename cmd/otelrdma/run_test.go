@@ -10,8 +10,10 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 
@@ -154,4 +156,30 @@ func TestListenAndTheLastExport(t *testing.T) {
 	testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 	testkit.Must(t, cmd.Wait())
 	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+}
+
+// Under delta, no later export makes up for one that was cut off.
+func TestStopLetsAnExportInFlightArrive(t *testing.T) {
+	for protocol, overHTTP := range protocols {
+		receiver := testkit.Receiver(t, sink.Options{HTTP: overHTTP})
+		cmd := command(t, otlp+"ENDPOINT="+receiver.URL, otlp+"PROTOCOL="+protocol, otlp+"METRICS_TEMPORALITY_PREFERENCE=delta", "OTEL_METRIC_EXPORT_INTERVAL=50", "run", "--demo")
+		var log strings.Builder
+		cmd.Stderr = &log
+		var first sync.Once
+		inFlight := make(chan struct{})
+		receiver.SetGate(func(ctx context.Context, _ http.Header) error {
+			first.Do(func() {
+				close(inFlight)
+				time.Sleep(500 * time.Millisecond) // for the signal to take effect
+			})
+			return ctx.Err()
+		})
+		testkit.Must(t, cmd.Start())
+		<-inFlight
+		testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
+		testkit.Must(t, cmd.Wait())
+		if arrived := len(receiver.Exports()); arrived < 2 || strings.Contains(log.String(), "failed") {
+			t.Errorf("%s: %d exports arrived, want the one in flight and the last\n%s", protocol, arrived, &log)
+		}
+	}
 }

@@ -189,7 +189,7 @@ func (a *Agent) addOTLP(ctx context.Context) error {
 	if a.Once {
 		options = append(options, metric.WithInterval(time.Hour))
 	} else {
-		exporter = &watchedExporter{Exporter: exporter, log: a.Log, trim: a.trim}
+		exporter = &watchedExporter{Exporter: withGrace(exporter), log: a.Log, trim: a.trim}
 	}
 	a.readers, a.producers = append(a.readers, metric.WithReader(metric.NewPeriodicReader(exporter, options...))), append(a.producers, producer)
 	return nil
