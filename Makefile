@@ -47,7 +47,7 @@ dist: build
 BENCH ?= .
 bench: lab-binaries
 	go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
-	test/lab/boot.sh 6.12 bin/lab "bench.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x"
+	LAB_THREAD=multi test/lab/boot.sh 6.12 bin/lab "bench.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x"
 
 bench-fleet: collector
 	go -C test test -tags pipeline -run '^$$' -bench . -benchtime 1x ./pipeline

@@ -36,14 +36,24 @@ cp "$bindir"/* "$root/bin/"
 echo "$command" >"$root/command"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
 
-timeout "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -accel tcg -cpu max -smp 2 -m 3G \
+# With a thread for each CPU, QEMU 7.2 can go on running the int3 that the kernel puts in its own code while it
+# switches a tracepoint or a static key, and the guest panics. Benchmarks take that risk, to have CPUs that run at once.
+timeout "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -accel "tcg,thread=${LAB_THREAD:-single}" -cpu max -smp 2 -m 3G \
 	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/out" \
 	-device edu,addr=5 -device pcie-root-port,id=express,chassis=1,addr=6 -device qemu-xhci,bus=express \
 	-kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
 	-append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off tsc=reliable otelrdma.lab=1' </dev/null |
 	sed -u 's/\r$//' | tee "$work/console"
 
-grep -qx 'lab exit status 0' "$work/console" || die "failed on Linux $release"
+if ! grep -qx 'lab exit status 0' "$work/console"; then
+	# The cause once more, since the rest of the run or a kernel's dump has scrolled it away.
+	awk '/^=== RUN/ { test = $3 }
+		/^ +[a-z0-9_]+[.]go:[0-9]+: / { said = said "\n" $0 }
+		/^--- FAIL/ { print $0 said }
+		/^--- / { said = "" }
+		/^panic:|Oops|BUG:|Kernel panic/ { print test ": " $0 }' "$work/console" | sed -n 1,20p >&2
+	die "failed on Linux $release"
+fi
 if [[ ${LAB_OUT:-} ]]; then
 	base64 -d "$work/out" | tar -xz --no-overwrite-dir --no-same-owner -C "$LAB_OUT"
 fi
