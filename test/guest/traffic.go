@@ -15,11 +15,14 @@ import (
 
 // The guest has no network card: these addresses exist only on a dummy link inside it.
 const (
-	AddressA  = "192.0.2.1"
-	AddressB  = "192.0.2.2"
-	AddressC  = "192.0.2.3"
-	Address6A = "2001:db8::1"
-	Address6B = "2001:db8::2"
+	AddressA = "192.0.2.1"
+	AddressB = "192.0.2.2"
+	AddressC = "192.0.2.3"
+	// AddressRTRS is the RTRS client's alone. Its first connection may draw a port that another protocol
+	// has at the same address, and then the kernel refuses that port to the rest of them.
+	AddressRTRS = "192.0.2.4"
+	Address6A   = "2001:db8::1"
+	Address6B   = "2001:db8::2"
 )
 
 var softRoCE sync.Once
@@ -30,9 +33,9 @@ func SoftRoCE(t testing.TB) {
 		Sh(t, `modprobe -a dummy crc32_generic rdma_rxe rdma_ucm
 			/bin/ip link add d0 type dummy
 			/bin/ip link set d0 up
-			for a in %s %s %s; do /bin/ip address add $a/24 dev d0; done
+			for a in %s %s %s %s; do /bin/ip address add $a/24 dev d0; done
 			for a in %s %s; do /bin/ip address add $a/64 dev d0 nodad; done
-			rdma link add rxe0 type rxe netdev d0`, AddressA, AddressB, AddressC, Address6A, Address6B)
+			rdma link add rxe0 type rxe netdev d0`, AddressA, AddressB, AddressC, AddressRTRS, Address6A, Address6B)
 	})
 }
 
@@ -141,7 +144,7 @@ func RTRS(t testing.TB, servers ...string) string {
 	SoftRoCE(t)
 	paths := ""
 	for _, server := range servers {
-		paths += fmt.Sprintf(" path=ip:%s,ip:%s", AddressA, server)
+		paths += fmt.Sprintf(" path=ip:%s,ip:%s", AddressRTRS, server)
 	}
 	Sh(t, `modprobe brd rd_nr=1 rd_size=16384
 		modprobe -a dm_mod rnbd_server rnbd_client

@@ -64,8 +64,8 @@ func TestKnownTrafficArrivesOverOTLP(t *testing.T) {
 	delta.stop()
 	var deltas testkit.Points
 	for _, export := range delta.Exports() {
-		if !export.Delta {
-			t.Fatal("an export is cumulative")
+		if !export.Delta && len(export.Points) > 0 {
+			t.Fatalf("an export is cumulative:\n%s", testkit.Points(export.Points))
 		}
 		deltas = append(deltas, export.Points...)
 	}

@@ -163,13 +163,17 @@ func startAgent(t *testing.T, script string) *agent {
 	return a
 }
 
+// next passes over an export without points: on an emulated CPU, the first interval can end before the instruments are registered.
 func (a *agent) next() testkit.Points {
 	a.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	export, err := a.Next(ctx)
-	guest.Must(a.t, err)
-	return export.Points
+	for {
+		export, err := a.Next(ctx)
+		if guest.Must(a.t, err); len(export.Points) > 0 {
+			return export.Points
+		}
+	}
 }
 
 // fresh returns an export whose collection began after the call.

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	pathB = "ip:192.0.2.1@ip:192.0.2.2"
-	pathC = "ip:192.0.2.1@ip:192.0.2.3"
+	pathB = "ip:" + guest.AddressRTRS + "@ip:" + guest.AddressB
+	pathC = "ip:" + guest.AddressRTRS + "@ip:" + guest.AddressC
 	// rnbdHeader goes with each request.
 	rnbdHeader = 32
 )
@@ -61,12 +61,14 @@ func TestRTRS(t *testing.T) {
 
 func TestRTRSMigrationsPerCPU(t *testing.T) {
 	paths := guest.RTRS(t, guest.AddressB)
+	guest.Undo(t, "dmsetup resume --noudevsync disk")
 	guest.Until(t, "a completion has come on another CPU than its request", func() bool {
-		var writers sync.WaitGroup
-		for cpu := range 2 {
-			writers.Go(func() { guest.OnCPU(t, cpu, func() { guest.Direct(t, guest.Disk, 100, 0, 4096) }) })
-		}
-		writers.Wait()
+		// The server holds a write from one CPU, and answers it on the other.
+		guest.Sh(t, "dmsetup suspend --noudevsync --nolockfs disk")
+		var writer sync.WaitGroup
+		writer.Go(func() { guest.OnCPU(t, 0, func() { guest.Direct(t, guest.Disk, 1, 0, 4096) }) })
+		guest.Sh(t, "sleep 0.1; taskset -c 1 dmsetup resume --noudevsync disk")
+		writer.Wait()
 		return strings.Trim(guest.Sh(t, "cat %s/%s/stats/cpu_migration_to", paths, pathB), "0 ") != ""
 	})
 	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB) // heartbeats migrate too
