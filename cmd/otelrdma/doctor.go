@@ -41,7 +41,7 @@ func doctorCommand() *cobra.Command {
 		if o.demo {
 			say(cmd, "demo, "+demo.Provenance)
 		}
-		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, run.Listen))
+		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, &run))
 		healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
 		if format.isJSON() {
 			err = writeJSONLine(cmd.OutOrStdout(), struct {
@@ -59,12 +59,12 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-func examineEndpoint(cmd *cobra.Command, listen string) doctor.Finding {
+func examineEndpoint(cmd *cobra.Command, run *agent.Agent) doctor.Finding {
 	finding := doctor.Finding{Verdict: doctor.Problem, Family: "otlp"}
 	if err := agent.CheckEnvironment(); err != nil {
 		finding.Message, finding.Remedy = err.Error(), "correct the variable; the agent does not start with it"
-	} else if listen != "" && agent.Endpoint() == "" {
-		finding.Verdict, finding.Message = doctor.Note, "not used: the agent would serve Prometheus on "+listen
+	} else if run.OnlyServes() {
+		finding.Verdict, finding.Message = doctor.Note, "not used: the agent would serve Prometheus on "+run.Listen
 	} else if variable := agent.SwitchedOffBy(); variable != "" {
 		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "the agent sends nothing, so no endpoint was tried", "unset "+variable
 	} else if agent.Endpoint() == "" {

@@ -136,6 +136,16 @@ func TestShow(t *testing.T) {
 	run(t, "__complete", "doctor", "--format", "").want(t, 0, "text\njson\n")
 }
 
+func TestShowFailsOnlyIfNothingCouldBeRead(t *testing.T) {
+	k := testkit.NewKernel()
+	k.Write("proc/net/sdpstats", "garbage\n")
+	root := k.Tree(t, nil)
+	run(t, "show", "--root", root).want(t, exitFailure, "sdpstats", "rdma.reader.up", "nothing could be read")
+	run(t, "show", "--root", root, "--without-metrics", "rdma.reader.*").want(t, exitFailure, "nothing could be read")
+	k.AddMLX5("mlx5_0")
+	run(t, "show", "--root", k.Tree(t, nil)).want(t, 0, "sdpstats", "rdma.port.io")
+}
+
 func TestFilesCopiedByPeopleReadLikeCleanOnes(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddEveryFile()
@@ -187,6 +197,8 @@ func TestRecord(t *testing.T) {
 	t.Chdir(t.TempDir())
 	run(t, "record", "-n", "1", "--root", root).want(t, 0, "wrote 1 moment to host.otelrdma")
 	run(t, "record", "-n", "1", "--root", root).want(t, exitFailure, "host.otelrdma exists")
+	run(t, "OTELRDMA_OUTPUT=other", "record", "-n", "1", "--root", root).want(t, 0, "moment to other")
+	run(t, "OTELRDMA_OUTPUT=other", "record", "mine", "-n", "1", "--root", root).want(t, 0, "moment to mine")
 
 	// A copy keeps its original's times, and so its rates; after its end there are none.
 	run(t, "record", file, "--demo", "--interval", "0").want(t, 0)
@@ -210,6 +222,8 @@ func TestDoctor(t *testing.T) {
 		t.Errorf("the probe sent %+v", exports)
 	}
 	run(t, "doctor", "--listen", ":9464", "--node-name", "a", "--count-from-zero", "--root", k.Tree(t, nil)).want(t, 0, "would serve Prometheus")
+	run(t, endpoint, "OTEL_METRICS_EXPORTER=none", "doctor", "--listen", ":9464", "--root", k.Tree(t, nil)).want(t, 0, "would serve Prometheus")
+	run(t, "OTEL_SDK_DISABLED=true", "doctor", "--listen", ":9464", "--root", k.Tree(t, nil)).want(t, 0, "unset OTEL_SDK_DISABLED")
 	run(t, "doctor", "--devices", "mlx5_9", "--root", k.Tree(t, nil)).want(t, exitFailure, "the filters leave out")
 	run(t, "doctor", "--root", t.TempDir()).want(t, exitFailure, "no RDMA was found")
 

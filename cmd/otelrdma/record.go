@@ -35,15 +35,9 @@ func recordCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "time between moments")
 	cmd.Flags().BoolVar(&f.redact, "redact", false, "replace GUIDs, addresses and names")
 	o := addOptions(cmd)
-	cmd.Args = cobra.MaximumNArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, arguments []string) error {
-		named := cmd.Flags().Changed("output")
-		switch _, err := os.Lstat(f.output); {
-		case len(arguments) == 1 && named:
-			return errors.New("the argument and --output each name the file; give one")
-		case len(arguments) == 1:
-			f.output = arguments[0]
-		case !named && err == nil: // it may be the only record of a fault
+	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), argumentAsOutput)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := os.Lstat(f.output); err == nil && !cmd.Flags().Changed("output") { // it may be the only record of a fault
 			return failed(fmt.Errorf("%s exists; name a file to write, or to replace", f.output))
 		}
 		if f.count < 1 || f.count > recording.MaxMoments || f.interval < 0 {
@@ -56,6 +50,17 @@ func recordCommand() *cobra.Command {
 		return failed(f.record(cmd, &record.Taker{Config: o.Config}))
 	}
 	return cmd
+}
+
+// argumentAsOutput runs before flags are filled in from variables, so the argument goes before OTELRDMA_OUTPUT.
+func argumentAsOutput(cmd *cobra.Command, arguments []string) error {
+	switch {
+	case len(arguments) == 0:
+		return nil
+	case cmd.Flags().Changed("output"):
+		return errors.New("the argument and --output each name the file; give one")
+	}
+	return cmd.Flags().Set("output", arguments[0])
 }
 
 func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {

@@ -20,7 +20,6 @@ func runCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&a.Once, "once", false, "collect, export and exit")
 	o := addAgentOptions(cmd, a)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		a.Config = o.Config
 		if err := a.Check(); err != nil {
 			return err
 		}
@@ -33,7 +32,6 @@ func runCommand() *cobra.Command {
 				a.Node = "demo" // so that it does not pass for this host
 			}
 		}
-		a.Config = o.Config // now with what it reads
 		return failed(a.Run(cmd.Context()))
 	}
 	return cmd
@@ -44,6 +42,7 @@ func addAgentOptions(cmd *cobra.Command, a *agent.Agent) *options {
 	cmd.Flags().StringVar(&a.Listen, "listen", "", "serve /metrics and /healthz on this `address`; OTLP too only if an endpoint is set")
 	cmd.Flags().StringVar(&a.Node, "node-name", "", "the `name` for service.instance.id and host.name (default: the host's)")
 	o := addOptions(cmd)
+	a.Config = &o.Config
 	cmd.Flags().BoolVar(&o.CountFromZero, "count-from-zero", collect.DeltaPreferred(), "start counters at 0, not at the kernel's value (default under delta)")
 	return o
 }

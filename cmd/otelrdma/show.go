@@ -2,15 +2,19 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/demo"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/text"
@@ -35,9 +39,14 @@ func showCommand() *cobra.Command {
 		if o.demo {
 			say(cmd, "demo, "+demo.Provenance)
 		}
-		if len(points) == 0 {
+		var unread error
+		if onlyFailures(points, engine.Statuses()) {
+			unread = errors.New("nothing could be read; 'otelrdma doctor' says why")
+		} else if len(points) == 0 {
 			say(cmd, o.nothingFound())
-			return nil
+		}
+		if len(points) == 0 {
+			return failed(unread)
 		}
 		out := bufio.NewWriter(cmd.OutOrStdout())
 		if snapshot.Sort(points); format.isJSON() {
@@ -48,9 +57,15 @@ func showCommand() *cobra.Command {
 		if err == nil {
 			err = out.Flush()
 		}
-		return failed(err)
+		return failed(cmp.Or(err, unread))
 	}
 	return cmd
+}
+
+// onlyFailures reports whether a source has failed, and no point tells of anything but the readers themselves.
+func onlyFailures(points []snapshot.Point, statuses []collect.Status) bool {
+	return slices.ContainsFunc(statuses, func(s collect.Status) bool { return !s.Up && len(s.Problems) > 0 }) &&
+		!slices.ContainsFunc(points, func(p snapshot.Point) bool { return !strings.HasPrefix(p.Name, "rdma.reader.") })
 }
 
 func (o *options) nothingFound() string {

@@ -26,7 +26,7 @@ import (
 
 // Agent is one run.
 type Agent struct {
-	Config collect.Config
+	Config *collect.Config
 	Once   bool
 	Listen string
 	Node   string
@@ -74,6 +74,9 @@ func (a *Agent) pushes() bool {
 	return !exporterIsNone() && (a.Listen == "" || Endpoint() != "")
 }
 
+// OnlyServes reports whether the agent would serve Prometheus and export nothing over OTLP.
+func (a *Agent) OnlyServes() bool { return a.Listen != "" && !a.pushes() && !sdkIsDisabled() }
+
 // Run exports until ctx ends, and then once more.
 func (a *Agent) Run(ctx context.Context) error {
 	otel.SetLogger(logr.Discard()) // it would print headers that it cannot parse
@@ -100,7 +103,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	a.Config.OneShot = a.Once
-	registration, err := observe.Start(observe.Settings{Config: a.Config, Provider: provider})
+	registration, err := observe.Start(observe.Settings{Config: *a.Config, Provider: provider})
 	if err != nil {
 		return err
 	}
