@@ -42,6 +42,8 @@ func TestRTRS(t *testing.T) {
 	// The server's side of the path is a new directory afterwards.
 	guest.Sh(t, "echo 1 >%s/%s/reconnect", paths, pathB)
 	l.until("rtrs.reconnects success", 1)
+	// The disk fails every request until it has been opened again over the new connection.
+	guest.Until(t, "the disk is open", func() bool { return guest.Sh(t, "cat /sys/block/rnbd0/rnbd/state") == "open" })
 	guest.Direct(t, guest.Disk, 10, 0, 4096)
 	l.want("rtrs.requests client write -> 110", "rtrs.requests server write -> 110", "rtrs.reconnects failure -> 0")
 
