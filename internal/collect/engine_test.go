@@ -163,6 +163,26 @@ func TestAtMostEightAtOnceAndPhysicalFirst(t *testing.T) {
 	})
 }
 
+// With as many ports as fill whole collections, the same ones are being read at every deadline.
+func TestPortsThatAlwaysMeetTheDeadlineGetTheirState(t *testing.T) {
+	for _, count := range []int{40, 48, 56, 72} {
+		synctest.Test(t, func(t *testing.T) {
+			k := devices(count)
+			k.Hook(symbolError("*"), func() error {
+				time.Sleep(90 * time.Millisecond)
+				return nil
+			})
+			c := testkit.NewCollector(t, k, func(c *collect.Config) { c.ReadTimeout = 250 * time.Millisecond })
+			for round := 1; round <= 12; round++ {
+				if points := c.Points(); round > 3 { // each has had its turn, and keeps its state while it waits
+					points.Want(t, fmt.Sprint("sum port.up -> ", count), "reader.errors -> none")
+				}
+				time.Sleep(time.Second)
+			}
+		})
+	}
+}
+
 func TestVirtualFunctionsDoNotStarve(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k := devices(100) // more than fit into a collection

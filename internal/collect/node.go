@@ -26,7 +26,8 @@ type node struct {
 	readAt    time.Time // of the last read that gave anything
 	took      time.Duration
 	lastRound uint64
-	wasLate   bool // its last read was slow, and ended after its round
+	wasLate   bool    // its last read was slow, and ended after its round
+	overtaken []*node // descendants whose reads were not slow, but ended after their round
 	rebase    bool
 	unserved  bool // a read has ended since the last collection did
 	removed   bool
@@ -39,6 +40,16 @@ func (n *node) lane() *Lane {
 		return n.source.Lane
 	}
 	return &n.ownLane
+}
+
+// listing returns the nearest ancestor that belongs to no device, or nil.
+func (n *node) listing() *node {
+	for above := n.parent; above.source != nil; above = above.parent {
+		if above.source.Device == "" {
+			return above
+		}
+	}
+	return nil
 }
 
 // walk visits n's descendants in the order in which they appeared.

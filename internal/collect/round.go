@@ -64,6 +64,16 @@ func (r *round) enqueue(nodes ...*node) {
 	}
 }
 
+// descend queues what is read after n. That includes the children of reads that the last deadline overtook:
+// if those waited for their parent's next turn, it could meet the deadline every time.
+func (r *round) descend(n *node) {
+	r.enqueue(n.children...)
+	for _, late := range n.overtaken {
+		r.enqueue(late.children...)
+	}
+	n.overtaken = nil
+}
+
 func (r *round) queued() (count int) {
 	for _, q := range r.queues {
 		count += len(q)
@@ -95,7 +105,7 @@ func (r *round) pick() *node {
 		r.picks++
 		lane.busy, n.reading, n.startedAt, n.lastRound = n, true, time.Now(), r.number
 		if n.wasLate { // if it always is, its children would never have their turn
-			r.enqueue(n.children...)
+			r.descend(n)
 		}
 		return n
 	}
@@ -157,7 +167,9 @@ func (r *round) finish(w *worker, err error) (next *node) {
 		}
 	}
 	if n.wasLate = r.over && !n.removed && n.took >= r.engine.env.ReadTimeout/2; !r.over {
-		r.enqueue(n.children...)
+		r.descend(n)
+	} else if listing := n.listing(); listing != nil && !n.wasLate {
+		listing.overtaken = append(listing.overtaken, n)
 	}
 	if !w.evicted && !isPanic(err) { // after runtime.Goexit this goroutine cannot go on
 		next = r.pick()
