@@ -77,6 +77,7 @@ func TestOneFlowCostsOnlyItself(t *testing.T) {
 		close(released)
 		testkit.Must(t, hangs.Unregister(t.Context()))
 		testkit.Must(t, hangs.Unregister(soon))
+		synctest.Wait() // a collection does not wait for a stuck read, even one that is just returning
 		register(t, rdma, "hangs", reading(9))
 		r.points(t).Want(t, "mlx5.flow.packets hangs -> 9")
 	})

@@ -143,9 +143,13 @@ func TestSDKLimitIsNeverReached(t *testing.T) {
 	log.Want(t, "WithCardinalityLimit")
 }
 
+// globalSDK serves every run of a test: the global provider delegates only to the first SDK that a process gives it.
+var globalSDK = sync.OnceValue(func() *metric.MeterProvider {
+	return metric.NewMeterProvider(metric.WithReader(metric.NewManualReader()))
+})
+
 func TestSecondStart(t *testing.T) {
-	root := instrument.WithRoot(t.TempDir())
-	provider := metric.NewMeterProvider(metric.WithReader(metric.NewManualReader()))
+	root, provider := instrument.WithRoot(t.TempDir()), globalSDK()
 	first, err := instrument.Start(root) // on the global provider, before it has an SDK
 	testkit.Must(t, err)
 	otel.SetMeterProvider(provider)

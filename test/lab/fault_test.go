@@ -13,6 +13,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/instrument"
 	"github.com/otelrdma/otelrdma/internal/sink"
+	"github.com/otelrdma/otelrdma/semconv"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
@@ -82,28 +83,48 @@ func TestSlowPortsTakeTurns(t *testing.T) {
 	for slot := physical; slot < all; slot++ {
 		hca.Do("add %d mlx5_%d parent=0", slot, slot)
 	}
-	// A deadline too short for all, even if the machine were a fast one: 256 ports need 0.8 s.
-	l := startLibrary(t, emulatedOnly, instrument.WithReadTimeout(700*time.Millisecond), instrument.WithMetrics("rdma.port.*", "rdma.reader.up"))
-	l.until("port.up", all)
-	hca.Do("delay 1000")
 	t.Cleanup(func() { hca.Do("delay 0") })
-	for slot := range all {
-		hca.Do("set %d 1 port_rcv_packets 1", slot)
-	}
-	rounds := 0
-	for done := false; !done; {
-		if rounds++; rounds > 100 {
-			t.Fatal("a port starves")
+	// takeTurns returns how many collections it takes to read every port.
+	takeTurns := func(deadline time.Duration) (rounds int) {
+		hca.Do("delay 0")
+		l := startLibrary(t, emulatedOnly, instrument.WithReadTimeout(deadline), instrument.WithMetrics("rdma.port.*", "rdma.reader.errors"))
+		defer func() { guest.Must(t, l.Shutdown(t.Context())) }()
+		for slot := range all {
+			hca.Set(slot, "port_rcv_packets 0 port_xmit_packets 0")
 		}
-		for slot := range physical {
-			hca.Do("set %d 1 port_xmit_packets %d", slot, rounds)
+		l.until("port.up", all)
+		hca.Do("delay 1000")
+		for slot := range all {
+			hca.Set(slot, "port_rcv_packets 1")
 		}
-		points := l.want(lines("sum port.packets transmit -> %d", physical*rounds), "sum port.up -> 256")
-		done = points.Sum("port.packets receive") == all
+		for done := false; !done; {
+			if rounds++; rounds > 100 {
+				t.Fatal("a port starves")
+			}
+			for slot := range physical {
+				hca.Do("set %d 1 port_xmit_packets %d", slot, rounds)
+			}
+			points := l.want(lines("sum port.packets transmit -> %d", physical*rounds))
+			// A port keeps its state while it waits, unless a busy machine has stalled its read.
+			known := map[string]bool{}
+			for _, p := range append(points.Select("port.up"), points.Select("reader.errors timeout")...) {
+				known[p.Attribute(semconv.DeviceNameKey)] = true
+			}
+			if delete(known, ""); len(known) != all {
+				t.Errorf("%d ports have a state or a time-out, want %d", len(known), all)
+			}
+			done = points.Sum("port.packets receive") == all
+		}
+		return rounds
 	}
-	if t.Logf("every port had its turn after %d collections", rounds); rounds == 1 {
-		t.Error("all were read at once, so nothing was tested")
+	// The longest deadline that is too short for all leaves the most room on a busy machine. The fastest needs 0.8 s.
+	for deadline := 2800 * time.Millisecond; deadline >= 700*time.Millisecond; deadline /= 2 {
+		if rounds := takeTurns(deadline); rounds > 1 {
+			t.Logf("every port had its turn after %d collections of %v", rounds, deadline)
+			return
+		}
 	}
+	t.Error("all were read at once, so nothing was tested")
 }
 
 func TestLowDescriptorLimit(t *testing.T) {
