@@ -102,7 +102,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a.Config.OneShot = a.Once
+	a.Config.OneShot, a.Config.Uninterrupted = a.Once, true
 	registration, err := observe.Start(observe.Settings{Config: *a.Config, Provider: provider})
 	if err != nil {
 		return err
@@ -115,7 +115,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	waitErr := a.wait(ctx)
 
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastExport+a.Config.ReadTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastExport+2*a.Config.ReadTimeout) // a collection in flight, and the last
 	defer cancel()
 	err = provider.Shutdown(ctx)
 	_ = registration.Shutdown(ctx) // the process is about to end

@@ -116,6 +116,9 @@ func (e *Engine) runRound(ctx context.Context) {
 	if limit, ok := ctx.Deadline(); ok && limit.Sub(now)/2 < e.env.ReadTimeout {
 		deadline = now.Add(limit.Sub(now) / 2)
 	}
+	if e.env.Uninterrupted {
+		ctx = context.WithoutCancel(ctx)
+	}
 
 	e.mu.Lock()
 	if running := e.round; running != nil || e.closed {
