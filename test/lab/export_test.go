@@ -11,9 +11,10 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
+// writeOverSoftRoCE waits 17 s for an acknowledgement: within the default of 67 ms, an emulated CPU may not have run, and packets are sent again.
 func writeOverSoftRoCE(t *testing.T) {
-	guest.Sh(t, `ib_write_bw -d rxe0 -x 1 -F -n 100 -s 4096 >/dev/null & server=$!
-		until ib_write_bw -d rxe0 -x 1 -F -n 100 -s 4096 %s >/dev/null 2>&1; do kill -0 $server; sleep 0.2; done
+	guest.Sh(t, `ib_write_bw -d rxe0 -x 1 -F -n 100 -s 4096 -u 22 >/dev/null & server=$!
+		until ib_write_bw -d rxe0 -x 1 -F -n 100 -s 4096 -u 22 %s >/dev/null 2>&1; do kill -0 $server; sleep 0.2; done
 		wait $server`, guest.AddressA)
 }
 
@@ -41,6 +42,12 @@ func TestKnownTrafficArrivesOverOTLP(t *testing.T) {
 	cumulative.fresh()
 	delta.fresh()
 	rds.Exchange(100, 1000)
+	last := int64(-1)
+	guest.Until(t, "the last acknowledgement has been sent", func() bool {
+		before := last
+		last = statistic("sent_pkts")
+		return last == before
+	})
 	hca.Set(0, "symbol_error 3")
 
 	// What came after the last interval arrives with the export on SIGTERM.
