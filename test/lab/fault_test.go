@@ -106,8 +106,9 @@ func TestSlowPortsTakeTurns(t *testing.T) {
 			}
 			points := l.want(lines("sum port.packets transmit -> %d", physical*rounds))
 			// A port keeps its state while it waits, unless a busy machine has stalled its read.
-			known := map[string]bool{}
-			for _, p := range append(points.Select("port.up"), points.Select("reader.errors timeout")...) {
+			states, known := points.Select("port.up"), map[string]bool{}
+			points.Want(t, lines("sum port.up -> %d", len(states)))
+			for _, p := range append(states, points.Select("reader.errors timeout")...) {
 				known[p.Attribute(semconv.DeviceNameKey)] = true
 			}
 			if delete(known, ""); len(known) != all {
