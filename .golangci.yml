@@ -19,7 +19,7 @@ linters:
     depguard:
       rules:
         readers:
-          files: ["**/readers/**", "**/internal/{kernel,nldev,bpf,recording,root,fault,text,cgroup,topology}/**", "!$test"]
+          files: ["**/readers/**", "**/internal/{host,nldev,bpf,recording,root,fault,text,cgroup,topology}/**", "!$test"]
           deny:
             - {pkg: go.opentelemetry.io, desc: readers know nothing of OpenTelemetry}
             - {pkg: github.com/otelrdma/otelrdma/semconv, desc: readers know nothing of metrics}
@@ -30,7 +30,7 @@ linters:
           list-mode: strict
           allow: [$gostd, go.opentelemetry.io/otel/attribute]
         collect:
-          files: ["**/internal/collect/**", "!$test"]
+          files: ["**/internal/collect/**", "**/internal/family/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -38,9 +38,10 @@ linters:
             - github.com/otelrdma/otelrdma/readers
             - github.com/otelrdma/otelrdma/semconv
             - github.com/otelrdma/otelrdma/internal/collect
+            - github.com/otelrdma/otelrdma/internal/family
             - github.com/otelrdma/otelrdma/internal/cgroup
             - github.com/otelrdma/otelrdma/internal/fault
-            - github.com/otelrdma/otelrdma/internal/kernel
+            - github.com/otelrdma/otelrdma/internal/host
             - github.com/otelrdma/otelrdma/internal/root
             - github.com/otelrdma/otelrdma/internal/text
             - github.com/otelrdma/otelrdma/internal/topology

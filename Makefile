@@ -15,7 +15,7 @@ build:
 	$(STATIC) go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
 
 demo:
-	@go run ./internal/cmd/demo
+	@go run ./internal/tools/demo/tour
 
 test:
 	@set -e; for module in $(MODULES); do go -C $$module test $(RACE) ./...; done
@@ -29,10 +29,10 @@ lab: lab-binaries
 	@$(if $(SOAK),LAB_TIMEOUT=0) test/lab/run.sh bin/lab "bench.test -test.v -test.run='$(RUN)' && OTELRDMA_SOAK=$(SOAK) lab.test -test.v -test.run='$(RUN)'" $(KERNELS)
 
 demo-recording: lab-binaries
-	LAB_OUT=internal/demo test/lab/boot.sh 6.12 bin/lab "lab.test -test.run='^$$' -test.bench=DemoRecording -test.benchtime=1x"
+	LAB_OUT=internal/tools/demo test/lab/boot.sh 6.12 bin/lab "lab.test -test.run='^$$' -test.bench=DemoRecording -test.benchtime=1x"
 
 docs:
-	go run ./internal/cmd/manual
+	go run ./internal/tools/manual/generate
 
 .PHONY: compat compat-renew
 compat:

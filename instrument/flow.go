@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/otelrdma/otelrdma/internal/collect/flow"
+	"github.com/otelrdma/otelrdma/internal/family/flow"
 	"github.com/otelrdma/otelrdma/internal/observe"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -32,7 +32,7 @@ type Flow struct{ flow *flow.Flow }
 // RegisterFlow itself. If it fails, panics or hangs, that costs this flow only. If the filters leave
 // out the family flow, it is never called.
 func (i *Instrumentation) RegisterFlow(name string, slots []Slot, read func(dst []uint64) error) (*Flow, error) {
-	registered, err := registerFlow((*observe.Registration)(i).Flows(), name, slots, read)
+	registered, err := registerFlow(observe.Of(i).Flows(), name, slots, read)
 	if err != nil {
 		return nil, fmt.Errorf("otelrdma: flow %q: %w", name, err)
 	}

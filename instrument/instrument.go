@@ -28,7 +28,9 @@ func Version() string { return version.Version }
 var ErrAlreadyStarted = observe.ErrAlreadyStarted
 
 // Instrumentation is the handle of registered instruments. It is safe for concurrent use.
-type Instrumentation observe.Registration
+type Instrumentation struct{ handle }
+
+type handle = observe.Handle
 
 // Start registers the instruments. It fails only on bad options, or with [ErrAlreadyStarted].
 // A host without RDMA is normal and quiet; devices and modules that come later are picked up.
@@ -41,11 +43,14 @@ func Start(options ...Option) (*Instrumentation, error) {
 		}
 	}
 	registration, err := observe.Start(settings)
-	return (*Instrumentation)(registration), err
+	if err != nil {
+		return nil, err
+	}
+	return observe.Bind(new(Instrumentation), registration), nil
 }
 
 // Shutdown unregisters the instruments and gives back all descriptors. Shut the MeterProvider down first:
 // its last export still needs them. Shutdown may be called again, and returns when ctx ends at the latest.
 func (i *Instrumentation) Shutdown(ctx context.Context) error {
-	return (*observe.Registration)(i).Shutdown(ctx)
+	return observe.Of(i).Shutdown(ctx)
 }

@@ -207,7 +207,7 @@ func TestNothingRunsBetweenCollections(t *testing.T) {
 
 func TestImportsStaySmall(t *testing.T) {
 	for packages, forbidden := range map[string][]string{
-		".":              {"go.opentelemetry.io/otel/sdk", "google.golang.org", "github.com/spf13", "github.com/prometheus", "internal/demo"},
+		".":              {"go.opentelemetry.io/otel/sdk", "google.golang.org", "github.com/spf13", "github.com/prometheus", "internal/tools/demo"},
 		"../readers/...": {"go.opentelemetry.io"},
 	} {
 		output, err := exec.Command("go", "list", "-deps", packages).Output()

@@ -8,7 +8,7 @@ package readers
 
 import (
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/root"
 )
 
@@ -23,7 +23,9 @@ var (
 )
 
 // Host is what readers read. It is safe for concurrent use.
-type Host kernel.Host
+type Host struct{ handle }
+
+type handle = host.Handle
 
 // Open opens a directory that holds sys/ and proc/, or the first moment of a file made by
 // "otelrdma record". "" and "/" are the running host.
@@ -35,8 +37,8 @@ func Open(path string) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	return (*Host)(kernel.NewHost(k, kernel.DefaultMaxOpenFiles)), nil
+	return host.Bind(new(Host), host.NewHost(k, host.DefaultMaxOpenFiles)), nil
 }
 
 // Close detaches the eBPF programs that readers have loaded.
-func (h *Host) Close() error { return (*kernel.Host)(h).Kernel().Close() }
+func (h *Host) Close() error { return host.Of(h).Kernel().Close() }

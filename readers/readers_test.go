@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/ethtool"
@@ -42,7 +42,7 @@ func TestPartialResultsWithKindsOfError(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddDevice("a", "", "counters/good 1", "counters/garbled x", "counters/secret 2")
 	k.Fail(testkit.PortDir("a")+"/counters/secret", syscall.EACCES)
-	devices, err := rdma.NewReader((*readers.Host)(kernel.NewHost(k, 0))).Devices()
+	devices, err := rdma.NewReader(host.Bind(new(readers.Host), host.NewHost(k, 0))).Devices()
 	testkit.Must(t, err)
 	counters, err := devices[0].Port(1).Counters(nil)
 	if len(counters) != 1 || counters[0] != (rdma.Counter{Name: "good", Value: 1}) {

@@ -111,7 +111,7 @@ func TestConfig(t *testing.T) {
 }
 
 func TestLibraryAgentAndReceiverAgree(t *testing.T) {
-	recording := testkit.Repository("internal/demo/demo.otelrdma")
+	recording := testkit.Repository("internal/tools/demo/demo.otelrdma")
 	batches, _ := scrapes(t, "root_path: "+recording+"\nper_cpu: true\nebpf: true\nrds_peers: true\nowners: true", 3)
 
 	producer := histogram.NewProducer(nil)

@@ -12,7 +12,7 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/version"
 	"github.com/otelrdma/otelrdma/semconv"
 )

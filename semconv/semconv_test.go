@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/manual"
+	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 

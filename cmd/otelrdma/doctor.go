@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otelrdma/otelrdma/internal/agent"
-	"github.com/otelrdma/otelrdma/internal/demo"
-	"github.com/otelrdma/otelrdma/internal/doctor"
 	"github.com/otelrdma/otelrdma/internal/text"
+	"github.com/otelrdma/otelrdma/internal/tools/demo"
+	"github.com/otelrdma/otelrdma/internal/tools/doctor"
 )
 
 func doctorCommand() *cobra.Command {

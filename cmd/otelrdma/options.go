@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
-	"github.com/otelrdma/otelrdma/internal/demo"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/root"
+	"github.com/otelrdma/otelrdma/internal/tools/demo"
 )
 
 // options are the library's, as flags.

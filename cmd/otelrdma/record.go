@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/otelrdma/otelrdma/internal/record"
 	"github.com/otelrdma/otelrdma/internal/recording"
+	"github.com/otelrdma/otelrdma/internal/tools/record"
 )
 
 type recordFlags struct {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/agent"
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/demo"
+	"github.com/otelrdma/otelrdma/internal/tools/demo"
 )
 
 func runCommand() *cobra.Command {

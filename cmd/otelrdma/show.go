@@ -15,9 +15,9 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/demo"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/text"
+	"github.com/otelrdma/otelrdma/internal/tools/demo"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 

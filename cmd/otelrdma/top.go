@@ -17,7 +17,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/text"
-	"github.com/otelrdma/otelrdma/internal/top"
+	"github.com/otelrdma/otelrdma/internal/tools/top"
 )
 
 type topView struct {

@@ -53,7 +53,7 @@ func (p *Producer) Attach(rdma *instrument.Instrumentation) {
 	defer p.mu.Unlock()
 	p.engine, p.previous, p.lastTime = nil, nil, time.Now()
 	if rdma != nil {
-		p.engine = (*observe.Registration)(rdma).Engine()
+		p.engine = observe.Of(rdma).Engine()
 	}
 }
 

@@ -108,7 +108,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	for _, producer := range a.producers {
-		producer.Attach((*instrument.Instrumentation)(registration))
+		producer.Attach(observe.Bind(new(instrument.Instrumentation), registration))
 	}
 	if !a.Once {
 		a.announce()

@@ -9,14 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // Config holds the options of the library, the agent and the receiver.
 type Config struct {
 	Root   string
-	Kernel kernel.Kernel // read in place of Root, if set
+	Kernel host.Kernel // read in place of Root, if set
 
 	Families, Devices, Metrics Filter
 	Essential                  bool
@@ -45,7 +45,7 @@ const DefaultMaxSeries = 1999
 
 // DefaultConfig returns the library's defaults.
 func DefaultConfig() Config {
-	return Config{ReadTimeout: 2 * time.Second, MaxOpenFiles: kernel.DefaultMaxOpenFiles, MaxSeries: DefaultMaxSeries}
+	return Config{ReadTimeout: 2 * time.Second, MaxOpenFiles: host.DefaultMaxOpenFiles, MaxSeries: DefaultMaxSeries}
 }
 
 // DeltaPreferred reports whether the environment asks OTLP exporters for deltas of observable counters.

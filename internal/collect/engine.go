@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/root"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -14,7 +14,7 @@ import (
 // Engine collects. It is safe for concurrent use, and does nothing between collections.
 type Engine struct {
 	env    Env
-	kernel kernel.Kernel
+	kernel host.Kernel
 	own    readerMetrics
 
 	mu          sync.Mutex
@@ -43,7 +43,7 @@ func New(config Config, families ...Family) (*Engine, error) {
 		}
 	}
 	e := &Engine{
-		env:    Env{Config: config, Host: (*readers.Host)(kernel.NewHost(k, config.MaxOpenFiles))},
+		env:    Env{Config: config, Host: host.Bind(new(readers.Host), host.NewHost(k, config.MaxOpenFiles))},
 		kernel: k, own: newReaderMetrics(),
 		ledger:      ledger{admitted: make([]int, len(Catalogue()))},
 		healthByKey: map[healthKey]*health{},
@@ -98,7 +98,7 @@ func (e *Engine) visitSeries(visit func(*Point)) {
 }
 
 func (e *Engine) refresh(ctx context.Context) {
-	if player, ok := e.kernel.(kernel.Player); ok && player.Advance() {
+	if player, ok := e.kernel.(host.Player); ok && player.Advance() {
 		// A recording that starts over is one long rise: its first moment only sets the base.
 		e.mu.Lock()
 		e.root.walk(func(n *node) { n.rebase = true })

@@ -133,6 +133,7 @@ type Status struct {
 	Up       bool
 	Stuck    bool // a read that it needs has not returned
 	Hung     bool // and that keeps all of the device from being read
+	CutOff   bool // a source has no fresh values, because a read is stuck or the deadline came first
 	Problems []error
 }
 
@@ -144,6 +145,7 @@ func (e *Engine) Statuses() []Status {
 	for _, h := range e.healths {
 		status := Status{Family: h.family, Device: h.device, Up: h.present && !h.down, Problems: slices.Clone(h.problems)}
 		status.Stuck, status.Hung = slices.ContainsFunc(h.problems, isTimeout), h.hung
+		status.CutOff = status.Stuck
 		if !h.present {
 			status.Absence = h.absence
 		}

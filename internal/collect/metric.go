@@ -71,6 +71,9 @@ type Point struct {
 	Labels *Labels
 	// Start is when the series was first seen. The kernel does not tell when a counter began.
 	Start time.Time
+	// IncludesPast says that a counter's value includes what the kernel counted before Start, since a time that is not known.
+	// Otherwise all of it has happened since Start.
+	IncludesPast bool
 	// Series is higher than any before it when a series begins, or has ended and begins again.
 	Series uint64
 	// Read stays the same while an old value is repeated. It is 0 for what the engine gives of itself.

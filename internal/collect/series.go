@@ -138,6 +138,9 @@ func (t *table) partFor(s *sample, now time.Time) *part {
 
 func (t *table) take(known *part, s *sample, section *sectionState, p policy) {
 	owner := known.series
+	if owner.Read == 0 {
+		owner.IncludesPast = !p.fromZero && !owner.isLevel()
+	}
 	var added uint64
 	switch {
 	case owner.isLevel():

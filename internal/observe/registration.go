@@ -12,8 +12,8 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
-	"github.com/otelrdma/otelrdma/internal/collect/flow"
+	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/family/flow"
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 

@@ -11,30 +11,30 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
 // Moment holds the answers of one collection, by question. What was absent has no entry.
 // Its JSON form, with that of the types it uses, is the file format.
 type Moment struct {
-	Time        time.Time                   `json:"time,omitzero"`
-	Files       Answers[string]             `json:"files,omitempty"`
-	Directories Answers[[]kernel.Entry]     `json:"directories,omitempty"`
-	IDs         Answers[uint64]             `json:"ids,omitempty"`
-	Links       Answers[string]             `json:"links,omitempty"`
-	Devices     Answers[[]nldev.Device]     `json:"devices,omitempty"`
-	Status      Answers[nldev.Status]       `json:"port_status,omitempty"`
-	Counters    Answers[[]nldev.Counter]    `json:"port_counters,omitempty"`
-	Optional    Answers[[]nldev.Counter]    `json:"optional_counters,omitempty"`
-	Resources   Answers[[]nldev.Counter]    `json:"resources,omitempty"`
-	Ownership   Answers[nldev.Ownership]    `json:"ownership,omitempty"`
-	RDS         Answers[kernel.Rows]        `json:"rds,omitempty"`
-	EBPF        Answers[[]bpf.Row]          `json:"ebpf,omitempty"`
-	Ethtool     Answers[[]nldev.Counter]    `json:"ethtool,omitempty"`
-	Processes   Answers[kernel.Process]     `json:"processes,omitempty"`
-	Namespaces  Answers[[]kernel.Namespace] `json:"namespaces,omitempty"`
-	Inside      map[uint64]*Moment          `json:"inside,omitempty"`
+	Time        time.Time                 `json:"time,omitzero"`
+	Files       Answers[string]           `json:"files,omitempty"`
+	Directories Answers[[]host.Entry]     `json:"directories,omitempty"`
+	IDs         Answers[uint64]           `json:"ids,omitempty"`
+	Links       Answers[string]           `json:"links,omitempty"`
+	Devices     Answers[[]nldev.Device]   `json:"devices,omitempty"`
+	Status      Answers[nldev.Status]     `json:"port_status,omitempty"`
+	Counters    Answers[[]nldev.Counter]  `json:"port_counters,omitempty"`
+	Optional    Answers[[]nldev.Counter]  `json:"optional_counters,omitempty"`
+	Resources   Answers[[]nldev.Counter]  `json:"resources,omitempty"`
+	Ownership   Answers[nldev.Ownership]  `json:"ownership,omitempty"`
+	RDS         Answers[host.Rows]        `json:"rds,omitempty"`
+	EBPF        Answers[[]bpf.Row]        `json:"ebpf,omitempty"`
+	Ethtool     Answers[[]nldev.Counter]  `json:"ethtool,omitempty"`
+	Processes   Answers[host.Process]     `json:"processes,omitempty"`
+	Namespaces  Answers[[]host.Namespace] `json:"namespaces,omitempty"`
+	Inside      map[uint64]*Moment        `json:"inside,omitempty"`
 }
 
 // Keys of the questions that take no argument.

@@ -9,20 +9,20 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // Recorder is a Kernel that notes another's answers in one moment.
 type Recorder struct {
-	inner  kernel.Kernel
+	inner  host.Kernel
 	mu     *sync.Mutex
 	moment *Moment
 }
 
 // NewRecorder starts a moment. Closing the Recorder leaves inner open.
-func NewRecorder(inner kernel.Kernel) *Recorder {
+func NewRecorder(inner host.Kernel) *Recorder {
 	return &Recorder{inner: inner, mu: new(sync.Mutex), moment: &Moment{Time: time.Now().UTC().Truncate(time.Millisecond)}}
 }
 
@@ -77,17 +77,17 @@ func (r *Recorder) Hold()        { r.inner.Hold() }
 func (r *Recorder) Release()     { r.inner.Release() }
 func (r *Recorder) Close() error { return nil }
 
-// Unwrap implements kernel.Wrapper.
-func (r *Recorder) Unwrap() kernel.Kernel { return r.inner }
+// Unwrap implements host.Wrapper.
+func (r *Recorder) Unwrap() host.Kernel { return r.inner }
 
 func (r *Recorder) ReadFile(path string, buffer []byte) ([]byte, error) {
 	return note(r, &r.moment.Files, path, func() ([]byte, error) { return r.inner.ReadFile(path, buffer) },
 		func(content []byte) string { return text.Valid(excerpt(path, content)) })
 }
 
-func (r *Recorder) List(path string) ([]kernel.Entry, error) {
-	return note(r, &r.moment.Directories, path, func() ([]kernel.Entry, error) { return r.inner.List(path) },
-		each(func(e kernel.Entry) kernel.Entry { return kernel.Entry{Name: text.Valid(e.Name), ID: e.ID} }))
+func (r *Recorder) List(path string) ([]host.Entry, error) {
+	return note(r, &r.moment.Directories, path, func() ([]host.Entry, error) { return r.inner.List(path) },
+		each(func(e host.Entry) host.Entry { return host.Entry{Name: text.Valid(e.Name), ID: e.ID} }))
 }
 
 func (r *Recorder) Identify(path string) (uint64, error) {
@@ -134,9 +134,9 @@ func (r *Recorder) CounterSets(device uint32) (nldev.Ownership, error) {
 	return r.inner.CounterSets(device)
 }
 
-func (r *Recorder) RDSTable(option int, buffer []byte) (kernel.Rows, error) {
-	return note(r, &r.moment.RDS, key(option), func() (kernel.Rows, error) { return r.inner.RDSTable(option, buffer) },
-		func(rows kernel.Rows) kernel.Rows { return kernel.Rows{Size: rows.Size, Data: bytes.Clone(rows.Data)} })
+func (r *Recorder) RDSTable(option int, buffer []byte) (host.Rows, error) {
+	return note(r, &r.moment.RDS, key(option), func() (host.Rows, error) { return r.inner.RDSTable(option, buffer) },
+		func(rows host.Rows) host.Rows { return host.Rows{Size: rows.Size, Data: bytes.Clone(rows.Data)} })
 }
 
 func (r *Recorder) RDSPerCPU() ([]bpf.Row, error) {
@@ -151,18 +151,18 @@ func (r *Recorder) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter
 	return note(r, &r.moment.Ethtool, netdev, func() ([]nldev.Counter, error) { return r.inner.Ethtool(netdev, last) }, slices.Clone)
 }
 
-func (r *Recorder) Process(pid uint32) (kernel.Process, error) {
-	return note(r, &r.moment.Processes, key(pid), func() (kernel.Process, error) { return r.inner.Process(pid) },
-		func(p kernel.Process) kernel.Process {
-			return kernel.Process{Name: text.Valid(p.Name), Cgroups: text.Valid(p.Cgroups)}
+func (r *Recorder) Process(pid uint32) (host.Process, error) {
+	return note(r, &r.moment.Processes, key(pid), func() (host.Process, error) { return r.inner.Process(pid) },
+		func(p host.Process) host.Process {
+			return host.Process{Name: text.Valid(p.Name), Cgroups: text.Valid(p.Cgroups)}
 		})
 }
 
-func (r *Recorder) Namespaces() ([]kernel.Namespace, error) {
+func (r *Recorder) Namespaces() ([]host.Namespace, error) {
 	return note(r, &r.moment.Namespaces, All, r.inner.Namespaces, same)
 }
 
-func (r *Recorder) Enter(namespace kernel.Namespace) kernel.Kernel {
+func (r *Recorder) Enter(namespace host.Namespace) host.Kernel {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.moment.Inside == nil {

@@ -15,11 +15,11 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
-	"github.com/otelrdma/otelrdma/internal/record"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/tools/record"
 )
 
 const header = `{"format":"otelrdma-recording","version":1,"moments":1}` + "\n"
@@ -41,7 +41,7 @@ func read(t testing.TB, path string) []byte {
 }
 
 // take records one moment after each step.
-func take(t *testing.T, k kernel.Kernel, redact bool, steps ...func()) []byte {
+func take(t *testing.T, k host.Kernel, redact bool, steps ...func()) []byte {
 	taker, redactor := record.Taker{Config: collect.DefaultConfig()}, recording.NewRedactor()
 	taker.Config.Kernel = k
 	testkit.Everything(&taker.Config)
@@ -151,7 +151,7 @@ func TestRedaction(t *testing.T) {
 	k.SetRDSTable(10013)
 	k.SetRDSTable(10014)
 	k.Sockets.Ownership.Set("1", testkit.Value(nldev.Ownership{Holdings: []nldev.Holding{{Owner: nldev.Owner{PID: 5}, Type: "qp", Count: 1}}}))
-	k.Sockets.Processes.Set("5", testkit.Value(kernel.Process{Name: "secret", Cgroups: "0::/secret/pod5ec25ec2-0000-0000-0000-000000000000/" + strings.Repeat("5ec2", 16)}))
+	k.Sockets.Processes.Set("5", testkit.Value(host.Process{Name: "secret", Cgroups: "0::/secret/pod5ec25ec2-0000-0000-0000-000000000000/" + strings.Repeat("5ec2", 16)}))
 
 	file := take(t, k, true, func() {}, func() {})
 	c := testkit.NewCollector(t, open(t, file).Play(false), testkit.Everything)

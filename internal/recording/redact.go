@@ -10,14 +10,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // Redact rewrites a moment in place.
 func (r *Redactor) Redact(m *Moment) {
-	rewrite(&m.Directories, r.path, func(dir string, entries []kernel.Entry) []kernel.Entry {
+	rewrite(&m.Directories, r.path, func(dir string, entries []host.Entry) []host.Entry {
 		for i := range entries {
 			entries[i].Name = r.entry(dir, entries[i].Name)
 		}
@@ -193,7 +193,7 @@ func (r *Redactor) mountOptions(list string) string {
 }
 
 // rdsRows replaces the two addresses that follow each other in a row.
-func (r *Redactor) rdsRows(option string, rows kernel.Rows) kernel.Rows {
+func (r *Redactor) rdsRows(option string, rows host.Rows) host.Rows {
 	number, _ := strconv.Atoi(option)
 	layout, ok := map[int]struct{ offset, size int }{
 		10001: {16, 4}, 10003: {12, 4}, 10004: {12, 4}, 10005: {12, 4},
@@ -203,7 +203,7 @@ func (r *Redactor) rdsRows(option string, rows kernel.Rows) kernel.Rows {
 		return rows
 	}
 	if rows.Size < layout.offset+2*layout.size {
-		return kernel.Rows{Size: rows.Size, Data: make([]byte, len(rows.Data))}
+		return host.Rows{Size: rows.Size, Data: make([]byte, len(rows.Data))}
 	}
 	rows.Data = bytes.Clone(rows.Data[:len(rows.Data)/rows.Size*rows.Size])
 	for row := range slices.Chunk(rows.Data, rows.Size) {

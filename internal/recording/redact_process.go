@@ -2,7 +2,7 @@ package recording
 
 import (
 	"github.com/otelrdma/otelrdma/internal/cgroup"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 )
 
 // batchSystemCgroups has for each batch system a cgroup that tells of it and of no job.
@@ -14,7 +14,7 @@ var batchSystemCgroups = map[cgroup.BatchSystem]string{
 }
 
 // process makes up a cgroup from what was understood of the real one, so that nothing else of that can remain.
-func (r *Redactor) process(_ string, p kernel.Process) kernel.Process {
+func (r *Redactor) process(_ string, p host.Process) host.Process {
 	w := cgroup.Parse(p.Cgroups)
 	slurmJob := "/slurm/job_%d"
 	if cgroup.IsSLUID(w.SlurmJobID) {
@@ -25,5 +25,5 @@ func (r *Redactor) process(_ string, p kernel.Process) kernel.Process {
 		r.rename("/pbs_jobs.service/jobid/%d.server", w.PBSJobID) +
 		r.rename("/pod00000000-0000-0000-0000-%012x", w.PodUID) +
 		r.rename("/%064x", w.ContainerID)
-	return kernel.Process{Name: r.rename("process%d", p.Name), Cgroups: "0::" + path + "/\n"}
+	return host.Process{Name: r.rename("process%d", p.Name), Cgroups: "0::" + path + "/\n"}
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
@@ -30,17 +30,17 @@ func (now Replay) ReadFile(path string, buffer []byte) ([]byte, error) {
 	return append(buffer[:0], content...), err
 }
 
-func (now Replay) List(path string) ([]kernel.Entry, error) {
+func (now Replay) List(path string) ([]host.Entry, error) {
 	entries, err := now().Directories.get(path)
 	return slices.Clone(entries), err
 }
 
-func (now Replay) Identify(path string) (uint64, error)    { return now().IDs.get(path) }
-func (now Replay) LinkName(path string) (string, error)    { return now().Links.get(path) }
-func (now Replay) Devices() ([]nldev.Device, error)        { return now().Devices.get(All) }
-func (now Replay) RDSPerCPU() ([]bpf.Row, error)           { return now().EBPF.get(RDS) }
-func (now Replay) NFSServerTrace() ([]bpf.Row, error)      { return now().EBPF.get(Server) }
-func (now Replay) Namespaces() ([]kernel.Namespace, error) { return now().Namespaces.get(All) }
+func (now Replay) Identify(path string) (uint64, error)  { return now().IDs.get(path) }
+func (now Replay) LinkName(path string) (string, error)  { return now().Links.get(path) }
+func (now Replay) Devices() ([]nldev.Device, error)      { return now().Devices.get(All) }
+func (now Replay) RDSPerCPU() ([]bpf.Row, error)         { return now().EBPF.get(RDS) }
+func (now Replay) NFSServerTrace() ([]bpf.Row, error)    { return now().EBPF.get(Server) }
+func (now Replay) Namespaces() ([]host.Namespace, error) { return now().Namespaces.get(All) }
 
 func (now Replay) PortStatus(port nldev.Port, _ nldev.Status) (nldev.Status, error) {
 	return now().Status.get(PortKey(port))
@@ -66,7 +66,7 @@ func (now Replay) Ownership(device uint32) (nldev.Ownership, error) {
 
 func (now Replay) CounterSets(device uint32) (nldev.Ownership, error) { return now.Ownership(device) }
 
-func (now Replay) RDSTable(option int, buffer []byte) (kernel.Rows, error) {
+func (now Replay) RDSTable(option int, buffer []byte) (host.Rows, error) {
 	rows, err := now().RDS.get(key(option))
 	rows.Data = append(buffer[:0], rows.Data...)
 	return rows, err
@@ -77,9 +77,9 @@ func (now Replay) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter,
 	return copyInto(last, counters, err)
 }
 
-func (now Replay) Process(pid uint32) (kernel.Process, error) { return now().Processes.get(key(pid)) }
+func (now Replay) Process(pid uint32) (host.Process, error) { return now().Processes.get(key(pid)) }
 
-func (now Replay) Enter(namespace kernel.Namespace) kernel.Kernel {
+func (now Replay) Enter(namespace host.Namespace) host.Kernel {
 	return Replay(func() *Moment {
 		if inside := now().Inside[namespace.ID]; inside != nil {
 			return inside
@@ -110,7 +110,7 @@ func (r *Recording) Play(loop bool) *Player {
 // Time returns when the current moment was recorded.
 func (p *Player) Time() time.Time { return p.current.Load().Time }
 
-// Advance implements kernel.Player.
+// Advance implements host.Player.
 func (p *Player) Advance() (rewound bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -9,14 +9,14 @@ import (
 	"path/filepath"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/recording"
 )
 
 // Open returns the Kernel behind a root. "" and "/" are this host, whatever it has.
-func Open(root string) (kernel.Kernel, error) {
+func Open(root string) (host.Kernel, error) {
 	if root == "" || root == "/" {
-		return kernel.OpenDirectory("/"), nil
+		return host.OpenDirectory("/"), nil
 	}
 	k, err := open(root)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -28,7 +28,7 @@ func Open(root string) (kernel.Kernel, error) {
 	return k, nil
 }
 
-func open(root string) (kernel.Kernel, error) {
+func open(root string) (host.Kernel, error) {
 	root, err := filepath.Abs(root) // the process may change its directory later
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func open(root string) (kernel.Kernel, error) {
 			return nil, fmt.Errorf("%w: it holds neither sys/ nor proc/; give the directory above those", fault.ErrMalformed)
 		}
 	}
-	return kernel.OpenDirectory(root), nil
+	return host.OpenDirectory(root), nil
 }
 
 func has(root, name string) bool {

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/root"
 )
 
 // Case plays a recording of testdata. Each is a made-up host of a kind that people have had trouble with.
-func Case(t testing.TB, name string) kernel.Kernel {
+func Case(t testing.TB, name string) host.Kernel {
 	t.Helper()
 	k, err := root.Open(Repository("internal/testkit/testdata/" + name))
 	Must(t, err)
@@ -24,7 +24,7 @@ type PCIeDevice struct {
 
 // BehindPCIe returns a tree of files with a healthy mlx5_0 on the last of the devices, each of which is the parent of
 // the next. As in sysfs, the RDMA device's links lead there.
-func BehindPCIe(t testing.TB, devices ...PCIeDevice) kernel.Kernel {
+func BehindPCIe(t testing.TB, devices ...PCIeDevice) host.Kernel {
 	t.Helper()
 	k := NewKernel()
 	dir := "devices/pci0000:00"
@@ -37,5 +37,5 @@ func BehindPCIe(t testing.TB, devices ...PCIeDevice) kernel.Kernel {
 	k.Put("sys/class/infiniband", "mlx5_0 -> ../../"+dir+"/infiniband/mlx5_0")
 	k.Put("sys/"+dir+"/infiniband/mlx5_0", "device -> ../../../"+devices[len(devices)-1].Address,
 		"ports/1/state 4: ACTIVE", "ports/1/counters/port_rcv_data 1")
-	return kernel.OpenDirectory(k.Tree(t, nil))
+	return host.OpenDirectory(k.Tree(t, nil))
 }

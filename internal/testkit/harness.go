@@ -9,8 +9,8 @@ import (
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -54,7 +54,7 @@ type Collector struct {
 }
 
 // NewCollector reads k with the library's defaults, as changed by the options.
-func NewCollector(t testing.TB, k kernel.Kernel, options ...func(*collect.Config)) *Collector {
+func NewCollector(t testing.TB, k host.Kernel, options ...func(*collect.Config)) *Collector {
 	t.Helper()
 	c := &Collector{t: t}
 	config := collect.DefaultConfig()

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/recording"
 )
@@ -72,7 +72,7 @@ func (k *Kernel) SetRDSCounters(counters string) {
 
 // SetRDSTable sets the answer to a getsockopt option.
 func (k *Kernel) SetRDSTable(option int, rows ...[]byte) {
-	var table kernel.Rows
+	var table host.Rows
 	for _, row := range rows {
 		table.Size, table.Data = len(row), append(table.Data, row...)
 	}

@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/recording"
 )
@@ -170,7 +170,7 @@ func lookUp[T any](k *Kernel, name string, use func(*entry) T) (T, error) {
 	return nothing, fs.ErrNotExist
 }
 
-// ReadFile implements kernel.Files.
+// ReadFile implements host.Files.
 func (k *Kernel) ReadFile(name string, buffer []byte) ([]byte, error) {
 	if err := k.touch(name); err != nil {
 		return nil, err
@@ -178,25 +178,25 @@ func (k *Kernel) ReadFile(name string, buffer []byte) ([]byte, error) {
 	return lookUp(k, name, func(e *entry) []byte { return append(buffer[:0], e.content...) })
 }
 
-// List implements kernel.Files.
-func (k *Kernel) List(name string) ([]kernel.Entry, error) {
+// List implements host.Files.
+func (k *Kernel) List(name string) ([]host.Entry, error) {
 	if err := k.touch(name); err != nil {
 		return nil, err
 	}
-	return lookUp(k, name, func(e *entry) (entries []kernel.Entry) {
+	return lookUp(k, name, func(e *entry) (entries []host.Entry) {
 		for _, name := range slices.Sorted(maps.Keys(e.children)) {
-			entries = append(entries, kernel.Entry{Name: name, ID: e.children[name].id})
+			entries = append(entries, host.Entry{Name: name, ID: e.children[name].id})
 		}
 		return entries
 	})
 }
 
-// Identify implements kernel.Files.
+// Identify implements host.Files.
 func (k *Kernel) Identify(name string) (uint64, error) {
 	return lookUp(k, name, func(e *entry) uint64 { return e.id })
 }
 
-// LinkName implements kernel.Files.
+// LinkName implements host.Files.
 func (k *Kernel) LinkName(name string) (string, error) {
 	found, err := lookUp(k, name, func(e *entry) entry { return *e })
 	if !found.isLink {
@@ -205,7 +205,7 @@ func (k *Kernel) LinkName(name string) (string, error) {
 	return path.Base(found.content), nil
 }
 
-// PortCounters implements kernel.Netlink.
+// PortCounters implements host.Netlink.
 func (k *Kernel) PortCounters(port nldev.Port, into []nldev.Counter) ([]nldev.Counter, error) {
 	if err := k.touch(fmt.Sprint("netlink/counters/", port.Device)); err != nil {
 		return nil, err
@@ -213,7 +213,7 @@ func (k *Kernel) PortCounters(port nldev.Port, into []nldev.Counter) ([]nldev.Co
 	return k.Replay.PortCounters(port, into)
 }
 
-// Ownership implements kernel.Netlink.
+// Ownership implements host.Netlink.
 func (k *Kernel) Ownership(device uint32) (nldev.Ownership, error) {
 	if err := k.touch(fmt.Sprint("netlink/owners/", device)); err != nil {
 		return nldev.Ownership{}, err
@@ -221,7 +221,7 @@ func (k *Kernel) Ownership(device uint32) (nldev.Ownership, error) {
 	return k.Replay.Ownership(device)
 }
 
-// Ethtool implements kernel.Probes.
+// Ethtool implements host.Probes.
 func (k *Kernel) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter, error) {
 	if err := k.touch("ethtool/" + netdev); err != nil {
 		return nil, err
@@ -229,7 +229,7 @@ func (k *Kernel) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter, 
 	return k.Replay.Ethtool(netdev, last)
 }
 
-// NFSServerTrace implements kernel.Probes.
+// NFSServerTrace implements host.Probes.
 func (k *Kernel) NFSServerTrace() ([]bpf.Row, error) {
 	if err := k.touch("ebpf"); err != nil {
 		return nil, err

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 )
 
 // Carrier is the netdev that carries an Ethernet port's traffic.
@@ -29,7 +29,7 @@ func (c Carrier) Equal(other Carrier) bool {
 // An adapter that bonds its ports in hardware replaces their RDMA devices by one. Its port names the bond with some
 // drivers, but with mlx5 a member, and after a failover another (lag_event in hw/mlx5/main.c). So a member stands for
 // its bond, unless the bond is only the kernel's and each member still has an RDMA port of its own.
-func FindCarrier(host *kernel.Host, device, netdev string, onlyPort bool) (Carrier, error) {
+func FindCarrier(host *host.Host, device, netdev string, onlyPort bool) (Carrier, error) {
 	members, isBond, err := BondMembers(host, netdev)
 	if isBond || err != nil {
 		return Carrier{Name: netdev, Members: members}, err
@@ -53,7 +53,7 @@ func FindCarrier(host *kernel.Host, device, netdev string, onlyPort bool) (Carri
 }
 
 // sharesOneDevice reports whether all members have the netdev's driver, and no RDMA device but this one.
-func sharesOneDevice(host *kernel.Host, device, netdev string, members []string) bool {
+func sharesOneDevice(host *host.Host, device, netdev string, members []string) bool {
 	driver := NetdevFunction(host, netdev).Driver()
 	for _, member := range members {
 		if member == netdev {
@@ -71,7 +71,7 @@ func sharesOneDevice(host *kernel.Host, device, netdev string, members []string)
 }
 
 // BondMembers returns a bond's members in name order. isBond is false for any other netdev.
-func BondMembers(host *kernel.Host, netdev string) (members []string, isBond bool, err error) {
+func BondMembers(host *host.Host, netdev string) (members []string, isBond bool, err error) {
 	dir := netdevDir(netdev)
 	// Older kernels take the RTNL lock for this file, so it is read only from copies, where the links may be lost.
 	if !host.IsLive() {

@@ -5,29 +5,29 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // Function is the bus device behind an RDMA device or a netdev. As a rule it is a PCI function.
 type Function struct {
-	host *kernel.Host
+	host *host.Host
 	// dir may hold ".." after a link, so it must never be cleaned.
 	dir string
 }
 
 // DeviceFunction returns the function behind an RDMA device. A software device has none, and all answers about it are empty.
-func DeviceFunction(host *kernel.Host, device string) Function {
+func DeviceFunction(host *host.Host, device string) Function {
 	return Function{host: host, dir: deviceDir(device) + "/device"}
 }
 
 // NetdevFunction returns the function behind a netdev.
-func NetdevFunction(host *kernel.Host, netdev string) Function {
+func NetdevFunction(host *host.Host, netdev string) Function {
 	return Function{host: host, dir: netdevDir(netdev) + "/device"}
 }
 
 // PCIFunction returns the function at a PCI address. Unlike its RDMA device, it can be seen from every network namespace.
-func PCIFunction(host *kernel.Host, address string) Function {
+func PCIFunction(host *host.Host, address string) Function {
 	return Function{host: host, dir: "sys/bus/pci/devices/" + address}
 }
 
@@ -79,7 +79,7 @@ func (f Function) linkOrEvent(link, prefix string) string {
 // Devices returns the names of the function's RDMA devices.
 func (f Function) Devices() []string {
 	entries, _ := f.host.List(f.dir + "/infiniband")
-	return kernel.Names(entries)
+	return host.Names(entries)
 }
 
 // HasNetdev reports whether the netdev belongs to this function, as opposed to another of the same adapter.

@@ -6,7 +6,7 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
@@ -19,7 +19,7 @@ func isUnanswered(err error) bool {
 // its members that can send now. The error is absent if the file is, as in most copies of sysfs.
 //
 // It takes the RTNL lock, and may ask each member's firmware.
-func Speed(host *kernel.Host, netdev string) (uint64, error) {
+func Speed(host *host.Host, netdev string) (uint64, error) {
 	path := netdevDir(netdev) + "/speed"
 	// This goes past the host's back-off, which would hide the speed of a link that has just come up.
 	content, err := host.Kernel().ReadFile(path, nil)
@@ -42,7 +42,7 @@ func Speed(host *kernel.Host, netdev string) (uint64, error) {
 }
 
 // IsDown reports whether the kernel knows that the carrier has no link.
-func (c Carrier) IsDown(host *kernel.Host) bool {
+func (c Carrier) IsDown(host *host.Host) bool {
 	// The file carrier would say the same, but takes the RTNL lock.
 	var buffer [32]byte
 	content, _ := host.Read(netdevDir(c.Name)+"/operstate", buffer[:])
@@ -52,7 +52,7 @@ func (c Carrier) IsDown(host *kernel.Host) bool {
 
 // AppendLinkMark appends bytes that differ from the last ones whenever the speeds may have changed: a member's link has
 // come or gone, or a member has begun or ceased to send for its bond.
-func (c Carrier) AppendLinkMark(mark []byte, host *kernel.Host) []byte {
+func (c Carrier) AppendLinkMark(mark []byte, host *host.Host) []byte {
 	files := []string{"/carrier_changes"}
 	if c.IsBond() {
 		files = append(files, "/bonding_slave/mii_status", "/bonding_slave/state")

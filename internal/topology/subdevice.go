@@ -1,6 +1,6 @@
 package topology
 
-import "github.com/otelrdma/otelrdma/internal/kernel"
+import "github.com/otelrdma/otelrdma/internal/host"
 
 // SubDeviceParent returns the device of which this one is a sub-device, or "". It is for copies of sysfs: netlink
 // names the parent, and sysfs has no file for it.
@@ -8,7 +8,7 @@ import "github.com/otelrdma/otelrdma/internal/kernel"
 // The one kind of sub-device is the SMI device of a multi-plane InfiniBand adapter, whose ports are the planes of its
 // parent's port. It is a second InfiniBand device on its parent's PCI function, and the one of the two that has no
 // hardware counters (plane_profile in hw/mlx5/main.c).
-func SubDeviceParent(host *kernel.Host, device string) string {
+func SubDeviceParent(host *host.Host, device string) string {
 	if hasHardwareCounters(host, device) {
 		return ""
 	}
@@ -29,6 +29,6 @@ func SubDeviceParent(host *kernel.Host, device string) string {
 	return ""
 }
 
-func hasHardwareCounters(host *kernel.Host, device string) bool {
+func hasHardwareCounters(host *host.Host, device string) bool {
 	return host.Exists(deviceDir(device) + "/ports/1/hw_counters")
 }

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 )
 
 // Attachment is what the kernel says is behind a port of an embedded switch.
@@ -20,7 +20,7 @@ type Attachment struct {
 // each function that there could be, in an order that depends on the kernel's version and on bonding. A port keeps its
 // role for the device's life, so each is asked about once. A Switch is safe for concurrent use.
 type Switch struct {
-	host   *kernel.Host
+	host   *host.Host
 	device string
 
 	mu      sync.Mutex
@@ -36,7 +36,7 @@ type answer struct {
 }
 
 // NewSwitch returns a Switch. It reads nothing yet.
-func NewSwitch(host *kernel.Host, device string) *Switch {
+func NewSwitch(host *host.Host, device string) *Switch {
 	return &Switch{host: host, device: device, answers: map[int]answer{}, used: map[int]bool{}}
 }
 

@@ -1,6 +1,6 @@
 package topology
 
-import "github.com/otelrdma/otelrdma/internal/kernel"
+import "github.com/otelrdma/otelrdma/internal/host"
 
 // UnsupportedAdapter is an adapter that does RDMA outside the kernel's RDMA subsystem, and so has none of its counters.
 type UnsupportedAdapter struct {
@@ -15,11 +15,11 @@ var unsupportedAdapters = []UnsupportedAdapter{
 }
 
 // UnsupportedAdapters returns those that the host has.
-func UnsupportedAdapters(host *kernel.Host) []UnsupportedAdapter {
+func UnsupportedAdapters(h *host.Host) []UnsupportedAdapter {
 	var found []UnsupportedAdapter
 	for _, adapter := range unsupportedAdapters {
-		entries, _ := host.List(adapter.Class)
-		adapter.Devices = kernel.Names(entries)
+		entries, _ := h.List(adapter.Class)
+		adapter.Devices = host.Names(entries)
 		if len(adapter.Devices) > 0 {
 			found = append(found, adapter)
 		}

@@ -3,7 +3,7 @@ package ethtool
 
 import (
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers"
@@ -17,16 +17,16 @@ type Statistic struct {
 
 // Reader reads one netdev of the caller's network namespace. It is not safe for concurrent use.
 type Reader struct {
-	host       *kernel.Host
+	host       *host.Host
 	netdev     string
 	replies    []nldev.Counter
 	statistics []Statistic
-	backoff    kernel.Backoff
+	backoff    host.Backoff
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host, netdev string) *Reader {
-	return &Reader{host: (*kernel.Host)(host), netdev: netdev}
+func NewReader(h *readers.Host, netdev string) *Reader {
+	return &Reader{host: host.Of(h), netdev: netdev}
 }
 
 // Statistics returns values that are valid until the next call. Each is under its right name even
@@ -51,8 +51,8 @@ func (r *Reader) Statistics() ([]Statistic, error) {
 }
 
 // Members returns the netdevs that have the statistics of netdev: a bond's members, or else netdev itself.
-func Members(host *readers.Host, netdev string) ([]string, error) {
-	members, isBond, err := topology.BondMembers((*kernel.Host)(host), netdev)
+func Members(h *readers.Host, netdev string) ([]string, error) {
+	members, isBond, err := topology.BondMembers(host.Of(h), netdev)
 	if !isBond && err == nil {
 		return []string{netdev}, nil
 	}
@@ -60,7 +60,7 @@ func Members(host *readers.Host, netdev string) ([]string, error) {
 }
 
 // ID returns a number that changes when netdev is re-created, or 0 if that cannot be told.
-func ID(host *readers.Host, netdev string) uint64 {
-	id, _ := (*kernel.Host)(host).Kernel().Identify("sys/class/net/" + netdev)
+func ID(h *readers.Host, netdev string) uint64 {
+	id, _ := host.Of(h).Kernel().Identify("sys/class/net/" + netdev)
 	return id
 }

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/readers"
 )
 
@@ -20,14 +20,14 @@ var serverCounters = []string{"recv", "read", "write", "sq_starve"}
 
 // Reader reads NFS over RDMA. It is not safe for concurrent use.
 type Reader struct {
-	host   *kernel.Host
-	files  map[string]*kernel.File
+	host   *host.Host
+	files  map[string]*host.File
 	buffer []byte
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host) *Reader {
-	return &Reader{host: (*kernel.Host)(host), files: map[string]*kernel.File{}}
+func NewReader(h *readers.Host) *Reader {
+	return &Reader{host: host.Of(h), files: map[string]*host.File{}}
 }
 
 // Module tells one loading of the rpcrdma module from the next, which starts the server's counters at zero.

@@ -6,15 +6,15 @@ import (
 	"strconv"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // Device is an RDMA device. Slices that its methods return are valid until the method's next call.
 type Device struct {
-	host       *kernel.Host
-	entry      kernel.Entry
+	host       *host.Host
+	entry      host.Entry
 	dir        string
 	index      uint32
 	hasIndex   bool

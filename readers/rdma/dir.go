@@ -4,19 +4,19 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 )
 
 // counterDir is a directory with one number in each file.
 type counterDir struct {
-	host    *kernel.Host
+	host    *host.Host
 	path    string
 	settled bool // whether one listing will do
 
 	listed  bool
 	listErr error
 	names   []string
-	files   map[string]*kernel.File
+	files   map[string]*host.File
 }
 
 func (c *counterDir) list() error {
@@ -29,7 +29,7 @@ func (c *counterDir) list() error {
 	}
 	c.listed, c.listErr = true, err
 	// lifespan is a setting: how long the kernel caches the other files.
-	c.names = slices.DeleteFunc(kernel.Names(entries), func(name string) bool { return name == "lifespan" })
+	c.names = slices.DeleteFunc(host.Names(entries), func(name string) bool { return name == "lifespan" })
 	// Only reading this one makes the kernel cache mlx5's answer; any other costs a refresh of its own.
 	for _, first := range []string{"rx_write_requests", "vport_rx_write_requests"} {
 		if at := slices.Index(c.names, first); at > 0 {
@@ -60,11 +60,11 @@ func (c *counterDir) read(counters []Counter, want func(string) bool) ([]Counter
 	return counters, errs.Err()
 }
 
-func (c *counterDir) file(name string) *kernel.File {
+func (c *counterDir) file(name string) *host.File {
 	file := c.files[name]
 	if file == nil {
 		if c.files == nil {
-			c.files = map[string]*kernel.File{}
+			c.files = map[string]*host.File{}
 		}
 		file = c.host.File(c.path + "/" + name)
 		c.files[name] = file

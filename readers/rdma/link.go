@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
@@ -33,9 +33,9 @@ type Rate struct {
 }
 
 type link struct {
-	state, physicalState, rate, ndev *kernel.File
+	state, physicalState, rate, ndev *host.File
 	reply                            nldev.Status
-	netlink                          kernel.Backoff
+	netlink                          host.Backoff
 	netlinkWorked                    bool
 	lastState                        int
 	layer                            string
@@ -48,7 +48,7 @@ func (l *link) close() {
 	l.ndev.Close()
 }
 
-func (p *Port) file(file **kernel.File, name string) *kernel.File {
+func (p *Port) file(file **host.File, name string) *host.File {
 	if *file == nil {
 		*file = p.device.host.File(p.dir + "/" + name)
 	}
@@ -102,7 +102,7 @@ func (p *Port) statusFromNetlink(status *Status) error {
 	return nil
 }
 
-func readState(file *kernel.File, state *int) error {
+func readState(file *host.File, state *int) error {
 	return file.Parse(`a state such as "4: ACTIVE"`, func(content []byte) bool {
 		digits, _, _ := strings.Cut(string(content), ":")
 		number, ok := text.Uint(digits)

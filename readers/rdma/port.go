@@ -8,7 +8,7 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
@@ -24,7 +24,7 @@ type Port struct {
 	standardValues               []Counter
 	hardwareValues               []Counter
 	replies                      []nldev.Counter
-	netlink                      kernel.Backoff
+	netlink                      host.Backoff
 	netlinkWorked                bool
 
 	link link

@@ -7,7 +7,7 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers"
@@ -35,12 +35,12 @@ func convert(into []Counter, from []nldev.Counter) []Counter {
 // Reader finds devices. It is not safe for concurrent use, but its devices and ports may each be
 // used by a goroutine of their own.
 type Reader struct {
-	host    *kernel.Host
+	host    *host.Host
 	devices []*Device
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
 // Devices lists the devices by name, without touching any of them. A device is the same *Device in each
 // call until it is renamed or re-created. Without any, the error is [readers.ErrAbsent].
@@ -53,7 +53,7 @@ func (r *Reader) Devices() ([]*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.EqualFunc(entries, r.devices, func(e kernel.Entry, d *Device) bool { return e == d.entry && d.settled() }) {
+	if slices.EqualFunc(entries, r.devices, func(e host.Entry, d *Device) bool { return e == d.entry && d.settled() }) {
 		return slices.Clone(r.devices), nil
 	}
 
@@ -63,7 +63,7 @@ func (r *Reader) Devices() ([]*Device, error) {
 	for _, device := range numbered {
 		byName[device.Name] = device
 	}
-	known := make(map[kernel.Entry]*Device, len(r.devices))
+	known := make(map[host.Entry]*Device, len(r.devices))
 	for _, device := range r.devices {
 		known[device.entry] = device
 	}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/readers"
 )
@@ -33,12 +33,12 @@ type Totals struct {
 
 // Reader reads RDS. It is not safe for concurrent use.
 type Reader struct {
-	host   *kernel.Host
+	host   *host.Host
 	buffer []byte
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
 // Modules tells one loading of each module from the next, which starts its counters at zero. 0 is not loaded.
 type Modules struct{ Core, IB, TCP uint64 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/readers"
 )
@@ -46,12 +46,12 @@ var errNotLoaded = fault.Absent("RTRS", "no client or server module is loaded", 
 
 // Reader reads RTRS. It is not safe for concurrent use.
 type Reader struct {
-	host   *kernel.Host
+	host   *host.Host
 	buffer []byte
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
 // Sessions lists the sessions of both roles, with their paths.
 func (r *Reader) Sessions() ([]Session, error) {

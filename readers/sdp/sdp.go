@@ -4,7 +4,7 @@ package sdp
 
 import (
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/readers"
 )
 
@@ -17,12 +17,12 @@ var errNotLoaded = fault.Absent("SDP", "no /proc/net/sdp or sdpstats", "they nee
 
 // Reader reads SDP. It is not safe for concurrent use.
 type Reader struct {
-	host   *kernel.Host
+	host   *host.Host
 	buffer []byte
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(host *readers.Host) *Reader { return &Reader{host: (*kernel.Host)(host)} }
+func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
 func (r *Reader) read(path string) (err error) {
 	if r.buffer, err = r.host.Read(path, r.buffer); fault.IsAbsent(err) {

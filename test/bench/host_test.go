@@ -11,7 +11,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/collect/families"
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
@@ -87,7 +87,7 @@ func BenchmarkPorts(b *testing.B) {
 // BenchmarkNetlink is why package nldev does not use a library.
 func BenchmarkNetlink(b *testing.B) {
 	guest.AddPort(b, guest.InfiniBand)
-	k := kernel.OpenDirectory("/")
+	k := host.OpenDirectory("/")
 	k.Hold()
 	defer k.Release()
 	devices, err := k.Devices()

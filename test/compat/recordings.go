@@ -68,7 +68,7 @@ func (c *checkout) storeRecordings(dir string) error {
 	if err != nil {
 		return err
 	}
-	for _, path := range append(samples, filepath.Join(c.dir, "internal/demo/demo.otelrdma")) {
+	for _, path := range append(samples, filepath.Join(c.dir, "internal/tools/demo/demo.otelrdma")) {
 		content, err := os.ReadFile(path)
 		if err != nil {
 			return err

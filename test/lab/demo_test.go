@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/kernel"
-	"github.com/otelrdma/otelrdma/internal/record"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/tools/record"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
 // madeUpSDP adds the files of a driver that no current kernel runs.
 type madeUpSDP struct {
-	kernel.Kernel
+	host.Kernel
 	step int
 }
 
@@ -102,7 +102,7 @@ func BenchmarkDemoRecording(b *testing.B) {
 	guest.NFS(b, "/mnt/data", "")
 	spawn(b, systemdPod(podOne), "lab.test hold trainer mlx5_1 16 67108864")
 	spawn(b, systemdPod(podTwo), "lab.test hold loader rxe0 2 16777216")
-	host := &madeUpSDP{Kernel: kernel.OpenDirectory("/")}
+	host := &madeUpSDP{Kernel: host.OpenDirectory("/")}
 	defer host.Close()
 	taker := record.Taker{Config: collect.DefaultConfig()}
 	testkit.Everything(&taker.Config)

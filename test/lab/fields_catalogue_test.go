@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/manual"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
 	"github.com/otelrdma/otelrdma/test/guest"
 )

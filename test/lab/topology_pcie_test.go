@@ -8,7 +8,7 @@ import (
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/otelrdma/otelrdma/internal/kernel"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/semconv"
 	"github.com/otelrdma/otelrdma/test/guest"
@@ -35,7 +35,7 @@ func TestPCIePathThroughASwitch(t *testing.T) {
 		{Address: "0000:03:00.0", Current: slowest, LowerMax: slowest},
 		{Address: "0000:01:00.0", Current: slowest, LowerMax: slowest, UpperMax: topology.PCIeRate{Speed: 8e9, Width: 4}},
 	}
-	got := topology.PCIFunction(kernel.NewHost(kernel.OpenDirectory("/"), 0), "0000:03:00.0").PCIePath()
+	got := topology.PCIFunction(host.NewHost(host.OpenDirectory("/"), 0), "0000:03:00.0").PCIePath()
 	if diff := gocmp.Diff(want, got); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

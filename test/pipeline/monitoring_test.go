@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/manual"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 

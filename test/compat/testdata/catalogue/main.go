@@ -6,7 +6,7 @@ import (
 	"log"
 	"os"
 
-	"github.com/otelrdma/otelrdma/internal/manual"
+	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 

@@ -1,0 +1,118 @@
+// Package rds maps Reliable Datagram Sockets.
+package rds
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/readers/rds"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+type mapping struct {
+	*collect.Env
+	reader        *rds.Reader
+	counters      map[string]*collect.Metric
+	other         *collect.Metric
+	wantsCounters bool
+	onlineCPUs    *string // at the last read, if there was one
+	perCPUWorked  bool
+	connections
+}
+
+// Family is the collect.Family.
+func Family(env *collect.Env) []*collect.Source {
+	if !env.WantsFamily(semconv.FamilyRDS) {
+		return nil
+	}
+	m := &mapping{
+		Env: env, reader: rds.NewReader(env.Host), connections: newConnections(),
+		counters: collect.ByKernelName(semconv.RDSPrefix, ""), other: collect.Named(semconv.RDSOther),
+	}
+	env.RuleOutUnless(env.RDSPeers, m.up, m.status, m.messages, m.queued)
+	if release, current := host.Of(env.Host).RunsCurrentKernel(); current {
+		// Should one of these turn up all the same, it goes to rdma.rds.other.
+		foreign := func(metric *collect.Metric) bool {
+			return metric.Family == semconv.FamilyRDS && (isOld(metric.Source) || isOracles(metric.Source) && !strings.Contains(release, "uek"))
+		}
+		env.RuleOut(foreign)
+		maps.DeleteFunc(m.counters, func(_ string, metric *collect.Metric) bool { return foreign(metric) })
+	}
+	m.wantsCounters = env.Wants(m.other)
+	for _, metric := range m.counters {
+		m.wantsCounters = m.wantsCounters || env.Wants(metric)
+	}
+	return []*collect.Source{{Key: "rds", Family: semconv.FamilyRDS, Read: m.read}}
+}
+
+var (
+	isOld     = collect.Filter{Include: []string{"ib_[rt]x_cq_call", "ib_rdma_mr_[a-z]*"}}.Allows
+	isOracles = collect.Filter{Include: []string{"send_ping", "recv_pong", "*_hb_*", "*_mprds_*", "*_payload_*", "qos_*"}}.Allows
+)
+
+func (m *mapping) read(out *collect.Output) error {
+	modules, err := m.reader.Modules()
+	if err != nil {
+		return err
+	}
+	if m.wantsCounters {
+		totals, err := m.reader.Totals()
+		if err != nil {
+			return err
+		}
+		m.reportCounters(out, modules, totals)
+	}
+	m.reportConnections(out, modules)
+	return nil
+}
+
+func epochOf(modules rds.Modules, counter string) uint64 {
+	switch {
+	case strings.HasPrefix(counter, "ib_"):
+		return modules.IB
+	case strings.HasPrefix(counter, "tcp_"):
+		return modules.TCP
+	}
+	return modules.Core
+}
+
+func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, totals rds.Totals) {
+	metricOf := func(name string) *collect.Metric {
+		if totals.Oracle && name == "ib_rx_total_frags" {
+			return nil
+		}
+		return m.counters[name]
+	}
+	perCPU := map[string]bool{}
+	if m.EBPF && m.PerCPU {
+		counters, err := m.reader.PerCPU()
+		out.Begin(nil, "per CPU")
+		out.Fail(err)
+		if err != nil && m.perCPUWorked {
+			return // totals beside the held values would count twice
+		}
+		m.perCPUWorked = err == nil
+		for _, counter := range counters {
+			if metric := metricOf(counter.Name); metric != nil {
+				perCPU[counter.Name] = true
+				for cpu, value := range counter.PerCPU {
+					out.CountOnCPU(metric, out.Labels(), cpu, cpu == 0, collect.Reading{Value: value, Epoch: epochOf(modules, counter.Name)})
+				}
+			}
+		}
+	}
+
+	// The totals leave out CPUs that are offline, so they step down and up without anything having happened.
+	rebase := m.onlineCPUs != nil && *m.onlineCPUs != totals.OnlineCPUs
+	m.onlineCPUs = new(totals.OnlineCPUs)
+	out.Begin(nil, "totals")
+	for _, counter := range totals.Counters {
+		if metric := metricOf(counter.Name); metric == nil {
+			out.Level(m.other, out.Labels().Text(semconv.CounterNameKey, counter.Name), counter.Value)
+		} else if !perCPU[counter.Name] {
+			out.Count(metric, out.Labels(), collect.Reading{Value: counter.Value, Epoch: epochOf(modules, counter.Name), Rebase: rebase})
+		}
+	}
+}
