@@ -4,24 +4,18 @@ package fault
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"syscall"
-)
-
-// The kinds of failure. Package readers exports them.
-var (
-	ErrAbsent    = errors.New("absent")
-	ErrForbidden = errors.New("forbidden")
-	ErrMalformed = errors.New("malformed")
 )
 
 // Error is the failure to read one thing.
 type Error struct {
-	Kind      error  // one of the kinds, or nil if none fits
-	Subject   string // the same each time the same thing fails, so that it is reported once
-	Cause     error
-	Remedy    string
-	BackedOff bool // remembered from an earlier attempt; nothing was read this time
+	// Kind is ErrAbsent, ErrForbidden or ErrMalformed, or nil if none of them fits.
+	Kind error
+	// Subject is the same each time that the same thing fails, so that the failure can be reported once.
+	Subject string
+	Cause   error
+	Remedy  string
+	// BackedOff means that the failure is remembered from an earlier attempt, and nothing was read this time.
+	BackedOff bool
 }
 
 func (e *Error) Error() string {
@@ -34,7 +28,7 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Is matches the error's kind.
+// Is reports whether target is the error's kind.
 func (e *Error) Is(target error) bool { return e.Kind != nil && target == e.Kind }
 
 // WithRemedy returns a copy that says what to do.
@@ -43,29 +37,6 @@ func (e *Error) WithRemedy(remedy string) *Error {
 	advised.Remedy = remedy
 	return &advised
 }
-
-var kinds = []struct{ cause, kind error }{
-	{ErrAbsent, ErrAbsent},
-	{ErrForbidden, ErrForbidden},
-	{ErrMalformed, ErrMalformed},
-	{fs.ErrNotExist, ErrAbsent},
-	{syscall.ENOTDIR, ErrAbsent},
-	{syscall.ENODEV, ErrAbsent},
-	{fs.ErrPermission, ErrForbidden},
-}
-
-// KindOf returns the kind of err, or nil.
-func KindOf(err error) error {
-	for _, k := range kinds {
-		if errors.Is(err, k.cause) {
-			return k.kind
-		}
-	}
-	return nil
-}
-
-// IsAbsent reports whether err says that something does not exist.
-func IsAbsent(err error) bool { return err != nil && errors.Is(KindOf(err), ErrAbsent) }
 
 // Wrap names the subject of a failure.
 func Wrap(subject string, cause error) *Error {
@@ -82,27 +53,36 @@ func Malformed(subject, expected, text string) *Error {
 	return &Error{Kind: ErrMalformed, Subject: subject, Cause: fmt.Errorf("expected %s, found %.60q", expected, text)}
 }
 
-// Each calls visit for every error that was joined into err.
+// Each calls visit for every error that was joined into err. It does not look inside an error that wraps another.
 func Each(err error, visit func(error)) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, part := range joined.Unwrap() {
-			Each(part, visit)
-		}
-	} else if err != nil {
+	if err == nil {
+		return
+	}
+	several, ok := err.(joined) //nolint:errorlint // A wrapping error is visited whole, with its message.
+	if !ok {
 		visit(err)
+		return
+	}
+	for _, part := range several.Unwrap() {
+		Each(part, visit)
 	}
 }
 
-// List gathers the failures of one read. It stops growing early, as a file may be garbage throughout.
+// List gathers the failures of one read. Its length is limited, since every line of a file may be garbage.
 type List []error
 
-// Add appends err unless it is nil.
+const maxListLength = 256
+
+// Add appends err unless it is nil. A full list still takes one real failure, so that it is not mistaken for absent.
 func (l *List) Add(err error) {
-	const most = 256
-	if err != nil && len(*l) < most {
+	switch {
+	case err == nil:
+	case len(*l) < maxListLength:
 		*l = append(*l, err)
+	case IsAbsent((*l)[maxListLength-1]) && !IsAbsent(err):
+		(*l)[maxListLength-1] = err
 	}
 }
 
-// Err joins the list.
+// Err joins the list into one error, which is nil if the list is empty.
 func (l *List) Err() error { return errors.Join(*l...) }
