@@ -1,4 +1,5 @@
-// Package cgroup tells from /proc/<pid>/cgroup what a process runs in.
+// Package cgroup finds the container, the pod and the batch job of a process in /proc/<pid>/cgroup.
+// Documentation/admin-guide/cgroup-v2.rst and cgroups(7) describe that file.
 package cgroup
 
 import (
@@ -18,8 +19,9 @@ type Workload struct {
 	UnnamedJob BatchSystem
 }
 
-// Parse goes by the shape of single path elements. So it serves cgroup v1 and v2, the cgroupfs and the
-// systemd driver, and the "/../.." paths of a private cgroup namespace alike. The innermost id wins.
+// Parse looks at single path elements and their neighbours, and not at whole paths. That way it works for cgroup v1
+// and v2, for the cgroupfs and the systemd driver, and for the "/../.." paths of a private cgroup namespace.
+// If there are several ids of one kind, it takes the innermost.
 func Parse(content string) Workload {
 	var w Workload
 	var system BatchSystem
@@ -43,6 +45,8 @@ func Parse(content string) Workload {
 	return w
 }
 
+// containerID takes 64 hexadecimal digits, alone or after a runtime's prefix such as "docker-". The cgroup of conmon
+// has the id too, but holds the container's monitor and not the container.
 func containerID(unit string) string {
 	id := unit[strings.LastIndexByte(unit, '-')+1:]
 	if len(id) != 64 || !consistsOf(id, hex) || strings.Contains(unit, "conmon") {
@@ -51,6 +55,7 @@ func containerID(unit string) string {
 	return id
 }
 
+// podUID takes what follows "pod" in a name that the kubelet has made.
 func podUID(unit string) string {
 	at := strings.LastIndex(unit, "pod")
 	if at < 0 {

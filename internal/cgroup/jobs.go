@@ -71,7 +71,8 @@ func IsSLUID(name string) bool {
 // taken under any prefix.
 func (p place) pbsJob() string {
 	var id string
-	switch prefix, isSlice := strings.CutSuffix(p.parent, ".slice"); {
+	prefix, isSlice := strings.CutSuffix(p.parent, ".slice")
+	switch {
 	case p.parent == "jobid" && strings.HasSuffix(p.grandparent, ".service"):
 		id = p.name
 	case p.parent == "jobs" && isPBSDirectory(p.grandparent):
@@ -97,7 +98,7 @@ func isPBSDirectory(name string) bool {
 }
 
 // isPBSJobID takes a sequence number, with an index if it is part of an array, and what follows a dot: 4711[3].head.
-// That is the server's name under cgroup v1, and another number under v2. It stays, since it tells jobs apart.
+// That is the server's name under cgroup v1, and another number under v2. It is kept, since it distinguishes jobs.
 func isPBSJobID(id string) bool {
 	const hostName = digits + "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_"
 	job, suffix, hasSuffix := strings.Cut(id, ".")

@@ -5,64 +5,46 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
-	"math"
-	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
-const byteOrderMark = "\ufeff"
-
-// Trim drops a byte order mark and surrounding white space.
-func Trim(content []byte) []byte {
-	return bytes.TrimSpace(bytes.TrimPrefix(content, []byte(byteOrderMark)))
+// isPadding reports whether r may surround a value without being a part of it. Besides white space, that is NUL, which
+// fills up a file that was copied at the size that sysfs states, and the byte order mark that some editors add.
+func isPadding(r rune) bool {
+	const byteOrderMark = '\ufeff'
+	return r == 0 || r == byteOrderMark || unicode.IsSpace(r)
 }
 
-// Lines yields the trimmed lines that are not blank.
+// Trim drops the padding at both ends: white space, NULs and byte order marks.
+func Trim(content []byte) []byte { return bytes.TrimFunc(content, isPadding) }
+
+// TrimString is Trim for a string.
+func TrimString(s string) string { return strings.TrimFunc(s, isPadding) }
+
+// Words splits a line wherever it has padding.
+func Words(line string) []string { return strings.FieldsFunc(line, isPadding) }
+
+// FirstWord returns the first of a line's words, or "" if it has none.
+func FirstWord(line string) string {
+	for word := range strings.FieldsFuncSeq(line, isPadding) {
+		return word
+	}
+	return ""
+}
+
+// Lines yields the lines that are not blank, trimmed. A line may end in a line feed, a carriage return or both.
 func Lines(content []byte) iter.Seq[string] {
+	isLineEnd := func(r rune) bool { return r == '\n' || r == '\r' }
 	return func(yield func(string) bool) {
-		for line := range strings.FieldsFuncSeq(string(Trim(content)), func(r rune) bool { return r == '\n' || r == '\r' }) {
-			if line = strings.TrimSpace(line); line != "" && !yield(line) {
+		for line := range strings.FieldsFuncSeq(string(content), isLineEnd) {
+			line = TrimString(line)
+			if line != "" && !yield(line) {
 				return
 			}
 		}
 	}
-}
-
-// Uint parses a decimal number.
-func Uint(word string) (uint64, bool) {
-	value, err := strconv.ParseUint(word, 10, 64)
-	return value, err == nil
-}
-
-// Uint32 parses a 32-bit counter, which the kernel may have printed as signed.
-func Uint32(word string) (uint32, bool) {
-	value, err := strconv.ParseInt(word, 10, 64)
-	return uint32(value), err == nil && value >= math.MinInt32 && value <= math.MaxUint32
-}
-
-// MaxCPUs is twice what Linux can be built for.
-const MaxCPUs = 16384
-
-// CPUs expands a list such as "0-3,8".
-func CPUs(list string) ([]int, bool) {
-	var cpus []int
-	for span := range strings.SplitSeq(list, ",") {
-		from, to, isRange := strings.Cut(span, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstOK := Uint(from)
-		last, lastOK := Uint(to)
-		if !firstOK || !lastOK || first > last || last >= MaxCPUs || len(cpus) > 0 && int(first) <= cpus[len(cpus)-1] {
-			return nil, false
-		}
-		for cpu := first; cpu <= last; cpu++ {
-			cpus = append(cpus, int(cpu))
-		}
-	}
-	return cpus, true
 }
 
 // CString cuts a fixed-size field at its first NUL.
@@ -79,7 +61,7 @@ func Valid(s string) string {
 	return escape(s, func(rune) bool { return true })
 }
 
-// Printable also spells out whatever could control a terminal.
+// Printable is like Valid, and also spells out whatever could control a terminal.
 func Printable(s string) string { return escape(s, unicode.IsPrint) }
 
 func escape(s string, keep func(rune) bool) string {
@@ -98,7 +80,7 @@ func escape(s string, keep func(rune) bool) string {
 	return out.String()
 }
 
-// SplitExport parts an NFS device, "server:/path" or "[address]:/path".
+// SplitExport splits the device of an NFS mount, which is "server:/path" or "[address]:/path". See nfs(5).
 func SplitExport(device string) (server, export string) {
 	if address, export, ok := strings.Cut(device, "]:"); ok {
 		return address + "]", export

@@ -1,10 +1,12 @@
 // Package ethtool reads a netdev's driver statistics, as "ethtool -S" does. It needs no privilege.
+// The kernel answers in ethtool_get_stats and ethtool_get_strings of net/ethtool/ioctl.c.
 package ethtool
 
 import (
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers"
 )
@@ -39,13 +41,15 @@ func (r *Reader) Statistics() ([]Statistic, error) {
 		return nil, err
 	}
 	var err error
-	if r.replies, err = r.host.Kernel().Ethtool(r.netdev, r.replies); err != nil {
+	r.replies, err = r.host.Kernel().Ethtool(r.netdev, r.replies)
+	if err != nil {
 		return nil, r.backoff.Failed(fault.Wrap("ethtool statistics of "+r.netdev, err))
 	}
 	r.backoff.Succeeded()
 	r.statistics = r.statistics[:0]
 	for _, reply := range r.replies {
-		r.statistics = append(r.statistics, Statistic(reply))
+		// Some drivers indent their names, to shape the output of "ethtool -S".
+		r.statistics = append(r.statistics, Statistic{Name: text.TrimString(reply.Name), Value: reply.Value})
 	}
 	return r.statistics, nil
 }
@@ -59,7 +63,7 @@ func Members(h *readers.Host, netdev string) ([]string, error) {
 	return members, err
 }
 
-// ID returns a number that changes when netdev is re-created, or 0 if that cannot be told.
+// ID returns a number that changes when netdev is re-created, or 0 if that is not known.
 func ID(h *readers.Host, netdev string) uint64 {
 	id, _ := host.Of(h).Kernel().Identify("sys/class/net/" + netdev)
 	return id

@@ -2,8 +2,6 @@ package nfsrdma
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -13,23 +11,24 @@ import (
 // Transport is one RDMA connection of the NFS client. With nconnect a server has several.
 type Transport struct {
 	Server string // as it was given to mount
-	ID     string // tells it from the other transports, from one call to the next
+	ID     string // unique among the transports, and the same in each call
 	// Fields go by the kernel's names: sends, bad_xids, failed_marshal_count. connect_time and idle_time are
-	// seconds, and idle_time is a level.
+	// seconds, and idle_time can fall.
 	Fields map[string]uint64
 }
 
 // Transports reads the mounts of the process, or of the host under a host root. A transport that several
-// mounts share is listed once. A garbled line costs that line only.
+// mounts share is listed once. A garbled line is left out and reported.
 func (r *Reader) Transports() ([]Transport, error) {
-	// The file is long on a host with many mounts.
+	// The file is long on a host with many mounts, so it is not read while no mount can use RDMA.
 	if r.host.IsLive() {
 		if _, err := r.Module(); err != nil {
 			return nil, err
 		}
 	}
 	var err error
-	if r.buffer, err = r.host.Read(mountstatsPath, r.buffer); err != nil {
+	r.buffer, err = r.host.Read(mountstatsPath, r.buffer)
+	if err != nil {
 		if failure, ok := errors.AsType[*fault.Error](err); ok && !fault.IsAbsent(err) {
 			err = failure.WithRemedy("only the owner of that process may read it, so the host's mounts need root")
 		}
@@ -38,74 +37,47 @@ func (r *Reader) Transports() ([]Transport, error) {
 	mounts, err := parseMountstats(r.buffer)
 	if len(mounts) > 0 {
 		var tableErr error
-		if mounts, tableErr = r.addAddresses(mounts); tableErr != nil {
+		mounts, tableErr = r.addAddresses(mounts)
+		if tableErr != nil {
 			return nil, tableErr
 		}
 	}
-	return distinctTransports(mounts), err
+	return distinctTransports(mounts, (*mount).couldBecome), err
 }
 
 // addAddresses takes from the mount table what mountstats leaves out: the address that each mount talks to.
-// A transport's ID comes from it, so a mount must not be with it in one call and without it in the next.
-func (r *Reader) addAddresses(mounts []*mount) (known []*mount, err error) {
-	if r.buffer, err = r.host.Read("proc/self/mounts", r.buffer); fault.IsAbsent(err) {
-		return mounts, nil // a copy of mountstats alone
-	} else if err != nil {
+// A transport's ID is made from the address, so a mount whose address is not found is left out of this call.
+// proc_pid_mounts(5) describes the table.
+func (r *Reader) addAddresses(mounts []*mount) ([]*mount, error) {
+	var err error
+	r.buffer, err = r.host.Read("proc/self/mounts", r.buffer)
+	if fault.IsAbsent(err) {
+		// This is a copy of a host that has mountstats alone.
+		return mounts, nil
+	}
+	if err != nil {
 		return nil, err
 	}
-	addresses := map[[2]string][]string{}
+	type place struct{ device, point string }
+	// One device can be mounted on one point several times. Both files list those mounts in the same order.
+	addresses := map[place][]string{}
 	for line := range text.Lines(r.buffer) {
-		if words := strings.Fields(line); len(words) >= 4 && strings.Contains(words[3], "proto=rdma") {
-			key := [2]string{words[0], words[1]}
+		words := strings.Fields(line)
+		if len(words) >= 4 && strings.Contains(words[3], "proto=rdma") {
+			key := place{device: words[0], point: words[1]}
 			addresses[key] = append(addresses[key], parseOptions(words[3])["addr"])
 		}
 	}
+	var known []*mount
 	for _, m := range mounts {
-		if key := [2]string{m.device, m.point}; len(addresses[key]) > 0 && m.options != nil {
-			m.options["addr"], addresses[key] = addresses[key][0], addresses[key][1:]
-			known = append(known, m)
-		} // otherwise it was unmounted between the two reads
-	}
-	return known, nil
-}
-
-// distinctTransports cannot go by equal lines: the kernel prints a shared transport anew for each mount, and
-// under traffic the numbers move in between. It shares transports between mounts of one address, port and version.
-func distinctTransports(mounts []*mount) []Transport {
-	var transports []Transport
-	seen := map[string][]*mount{}
-	for _, m := range mounts {
-		server, _ := text.SplitExport(m.device)
-		server = strings.Trim(server, "[]")
-		peer, exact := m.options["addr"], true
-		if peer == "" {
-			peer, exact = server, false
-		}
-		key := peer + " " + m.options["port"] + " " + m.options["vers"]
-		if slices.ContainsFunc(seen[key], func(earlier *mount) bool { return exact || earlier.couldBecome(m) }) {
+		key := place{device: m.device, point: m.point}
+		if len(addresses[key]) == 0 || m.options == nil {
+			// It was unmounted between the two reads, or its options were garbled.
 			continue
 		}
-		for i, fields := range m.transports {
-			if fields != nil {
-				transports = append(transports, Transport{Server: server, ID: fmt.Sprintf("%s %d %d", key, len(seen[key]), i), Fields: fields})
-			}
-		}
-		seen[key] = append(seen[key], m)
+		m.options["addr"] = addresses[key][0]
+		addresses[key] = addresses[key][1:]
+		known = append(known, m)
 	}
-	return transports
-}
-
-// couldBecome serves where the address is unknown, as one name may have several: are later's lines these, a moment on?
-func (m *mount) couldBecome(later *mount) bool {
-	return slices.EqualFunc(m.transports, later.transports, func(before, after map[string]uint64) bool {
-		if before == nil || after == nil {
-			return true
-		}
-		for name := range before {
-			if name != "idle_time" && after[name] < before[name] {
-				return false
-			}
-		}
-		return after["sends"]-before["sends"] <= before["sends"]/8
-	})
+	return known, nil
 }

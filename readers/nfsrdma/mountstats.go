@@ -10,7 +10,8 @@ import (
 
 const mountstatsPath = "proc/self/mountstats"
 
-// transportFields name the numbers of an "xprt: rdma" line.
+// transportFields name the numbers of an "xprt: rdma" line, in the order of xprt_rdma_print_stats in
+// net/sunrpc/xprtrdma/transport.c.
 var transportFields = []string{
 	"port", "bind_count", "connect_count", "connect_time", "idle_time", "sends", "recvs", "bad_xids", "req_u", "bklog_u",
 	"read_chunk_count", "write_chunk_count", "reply_chunk_count", "total_rdma_request", "total_rdma_reply",
@@ -18,13 +19,15 @@ var transportFields = []string{
 	"mrs_recycled", "mrs_orphaned", "mrs_allocated", "local_inv_needed", "empty_sendctx_q", "reply_waits_for_send",
 }
 
+// mount is one block of mountstats.
 type mount struct {
 	device, point string
 	options       map[string]string
 	transports    []map[string]uint64 // nil for a garbled line, which keeps its place
 }
 
-// parseMountstats returns the mounts that have RDMA transports.
+// parseMountstats returns the mounts that have RDMA transports. Each block begins with a "device" line
+// (show_vfsstat in fs/proc_namespace.c), and nfs_show_stats in fs/nfs/super.c prints the rest.
 func parseMountstats(content []byte) ([]*mount, error) {
 	if !bytes.Contains(content, []byte("rdma")) {
 		return nil, nil
@@ -36,29 +39,33 @@ func parseMountstats(content []byte) ([]*mount, error) {
 		if !strings.HasPrefix(line, "device") && !strings.HasPrefix(line, "opts:") && !strings.HasPrefix(line, "xprt:") {
 			continue
 		}
-		switch words := strings.Fields(line); {
+		words := strings.Fields(line)
+		switch {
 		case words[0] == "device" && len(words) >= 5:
 			current = &mount{device: words[1], point: words[4]}
 		case words[0] == "device", words[0] == "opts:" && current != nil && current.options != nil:
-			current = nil // its first line was garbled; what follows is not the previous mount's
+			// The first line of a block was garbled. What follows must not be taken for the previous mount's.
+			current = nil
 		case words[0] == "opts:" && len(words) > 1 && current != nil:
 			current.options = parseOptions(words[1])
 		case words[0] == "xprt:" && len(words) > 1 && words[1] == "rdma":
-			fields := parseTransport(words[2:])
+			fields := parseTransport(text.Words(line)[2:])
 			if fields == nil || current == nil {
 				errs.Add(fault.Malformed("/"+mountstatsPath, "a mount's transport", line))
 			}
-			if current != nil {
-				if current.transports = append(current.transports, fields); len(current.transports) == 1 {
-					mounts = append(mounts, current)
-				}
+			if current == nil {
+				continue
 			}
+			if len(current.transports) == 0 {
+				mounts = append(mounts, current)
+			}
+			current.transports = append(current.transports, fields)
 		}
 	}
 	return mounts, errs.Err()
 }
 
-// parseTransport accepts the shorter lines of old kernels, and longer ones.
+// parseTransport accepts the shorter lines of old kernels, and longer ones. It returns nil for a garbled line.
 func parseTransport(words []string) map[string]uint64 {
 	const fieldsOfEveryTransport = 10
 	if len(words) < fieldsOfEveryTransport {
@@ -67,7 +74,8 @@ func parseTransport(words []string) map[string]uint64 {
 	fields := make(map[string]uint64, len(transportFields))
 	for i, name := range transportFields[:min(len(words), len(transportFields))] {
 		value, ok := text.Uint(words[i])
-		if !ok && name != "idle_time" { // signed, and briefly negative when the transport is used meanwhile
+		// idle_time is signed, and is negative if the transport is used while the line is being printed.
+		if !ok && name != "idle_time" {
 			return nil
 		}
 		if ok {

@@ -15,7 +15,7 @@ const serverDir = "proc/sys/sunrpc/svc_rdma"
 
 var errNotLoaded = fault.Absent("NFS/RDMA", "the rpcrdma module is not loaded", "it loads with the first RDMA mount or listener")
 
-// serverCounters are those that count. The directory's five other rdma_stat files are constant zeros.
+// serverCounters are the files of net/sunrpc/xprtrdma/svc_rdma.c that count. Its five other rdma_stat files are always 0.
 var serverCounters = []string{"recv", "read", "write", "sq_starve"}
 
 // Reader reads NFS over RDMA. It is not safe for concurrent use.
@@ -30,8 +30,8 @@ func NewReader(h *readers.Host) *Reader {
 	return &Reader{host: host.Of(h), files: map[string]*host.File{}}
 }
 
-// Module tells one loading of the rpcrdma module from the next, which starts the server's counters at zero.
-// If it is not loaded, the error is [readers.ErrAbsent].
+// Module returns a number that changes when the rpcrdma module is loaded again, which starts the server's counters
+// at zero. If the module is not loaded, the error is [readers.ErrAbsent].
 func (r *Reader) Module() (uint64, error) {
 	id, err := r.host.Kernel().Identify("sys/module/rpcrdma")
 	if err != nil && !r.host.Exists(serverDir) {
@@ -47,7 +47,8 @@ var errMayCrash = fault.Absent("NFS/RDMA server counters", "not read, as that ha
 //
 // On Oracle's kernel 5.4, a build of which panics at that, it reads nothing: the map is nil, and the error [readers.ErrAbsent].
 func (r *Reader) ServerCounters(want func(name string) bool) (map[string]uint64, error) {
-	if release, _ := r.host.Text("proc/sys/kernel/osrelease"); strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek") {
+	release, _ := r.host.Text("proc/sys/kernel/osrelease")
+	if strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek") {
 		return nil, errMayCrash
 	}
 	return r.UnsafeServerCounters(want)
@@ -68,9 +69,11 @@ func (r *Reader) UnsafeServerCounters(want func(name string) bool) (map[string]u
 		if failure, ok := errors.AsType[*fault.Error](err); ok && errors.Is(err, syscall.EFAULT) {
 			err = failure.WithRemedy("the kernel cannot print this counter from 1,000,000 on; eBPF counts without a limit")
 		}
-		if errs.Add(err); err == nil {
-			values[name] = value
+		if err != nil {
+			errs.Add(err)
+			continue
 		}
+		values[name] = value
 	}
 	return values, errs.Err()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/fault"
 )
 
-// Status is the status of a work completion, as in enum ib_wc_status.
+// Status is the status of a work completion, as in enum ib_wc_status of include/rdma/ib_verbs.h.
 type Status int
 
 // A flush is what happens to outstanding work when a connection ends. Every other status is a fault.
@@ -62,7 +62,8 @@ func ReadLatencyBounds() []time.Duration {
 }
 
 // Trace attaches eBPF programs to the server's tracepoints the first time it succeeds. They need
-// CAP_SYS_ADMIN and tracefs, and keep the module loaded until the host is closed.
+// CAP_SYS_ADMIN and tracefs, and keep the module loaded until the host is closed. The tracepoints are defined in
+// include/trace/events/rpcrdma.h.
 func (r *Reader) Trace() (Trace, error) {
 	if _, err := r.Module(); err != nil {
 		return Trace{}, err
@@ -78,7 +79,7 @@ func (r *Reader) Trace() (Trace, error) {
 	}
 	for _, row := range rows {
 		if operation, ok := strings.CutPrefix(row.Name, bpf.CompletionsPrefix); ok {
-			t.Completions = append(t.Completions, Completions{operation, Status(row.Index), row.PerCPU})
+			t.Completions = append(t.Completions, Completions{Operation: operation, Status: Status(row.Index), PerCPU: row.PerCPU})
 		} else if operation, ok := strings.CutPrefix(row.Name, bpf.ChunksPrefix); ok {
 			t.Chunks[operation] = row.PerCPU
 		} else if row.Name == bpf.ReadLatency && len(t.ReadLatency) < bpf.LatencyBuckets {

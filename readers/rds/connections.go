@@ -22,7 +22,7 @@ const (
 // Endpoints identify a connection.
 type Endpoints struct {
 	Local, Peer netip.Addr
-	TOS         int // -1 where the kernel does not tell: IPv6 outside Oracle's RDS, and old kernels
+	TOS         int // -1 where the kernel does not report it: IPv6 outside Oracle's RDS, and old kernels
 }
 
 // Connection is the first path of a connection between two addresses.
@@ -40,7 +40,8 @@ var connectionTables = []table{
 	{name: "IPv6 connections", option: 10011, shortestRow: 65, addressBytes: 16},
 }
 
-// endpoints decodes two addresses, and the TOS that follows them after a gap.
+// endpoints decodes two addresses, and the TOS that follows them after a gap. mapped says that they are IPv4
+// addresses in an IPv6 table.
 func (t table) endpoints(fields []byte, gap int) (ends Endpoints, mapped bool) {
 	local, _ := netip.AddrFromSlice(fields[:t.addressBytes])
 	peer, _ := netip.AddrFromSlice(fields[t.addressBytes:][:t.addressBytes])
@@ -58,7 +59,8 @@ func (r *Reader) Connections() ([]Connection, error) {
 	for _, t := range connectionTables {
 		rows, err := r.rows(t)
 		if err != nil {
-			if t.addressBytes == 4 || !fault.IsAbsent(err) { // a kernel may have no IPv6
+			// A kernel may have been built without IPv6.
+			if t.addressBytes == 4 || !fault.IsAbsent(err) {
 				errs.Add(err)
 			}
 			continue
@@ -72,6 +74,8 @@ func (r *Reader) Connections() ([]Connection, error) {
 	return connections, errs.Err()
 }
 
+// connection decodes struct rds_info_connection or rds6_info_connection of include/uapi/linux/rds.h.
+// repeated says that the IPv4 table has this connection too.
 func (t table) connection(row []byte) (c Connection, repeated bool) {
 	const sequences, transportSize = 16, 16
 	ends, mapped := t.endpoints(row[sequences:], transportSize+1)
@@ -86,14 +90,16 @@ func (t table) connection(row []byte) (c Connection, repeated bool) {
 	}, mapped
 }
 
+// stateOf decodes the RDS_INFO_CONNECTION_FLAG bits of include/uapi/linux/rds.h. Only Oracle's RDS has flagError.
 func stateOf(flags byte) State {
-	for _, candidate := range []struct {
-		flag  byte
-		state State
-	}{{8, StateError}, {4, StateConnected}, {2, StateConnecting}} {
-		if flags&candidate.flag != 0 {
-			return candidate.state
-		}
+	const flagConnecting, flagConnected, flagError = 0x02, 0x04, 0x08
+	switch {
+	case flags&flagError != 0:
+		return StateError
+	case flags&flagConnected != 0:
+		return StateConnected
+	case flags&flagConnecting != 0:
+		return StateConnecting
 	}
 	return StateDown
 }
@@ -133,6 +139,7 @@ func (r *Reader) Queues() (map[Endpoints]Queues, error) {
 	return r.queues(sendQueue, retransmitQueue, receiveQueue)
 }
 
+// queues counts rows, which are struct rds_info_message or rds6_info_message of include/uapi/linux/rds.h.
 func (r *Reader) queues(tables ...queueTable) (map[Endpoints]Queues, error) {
 	all := map[Endpoints]Queues{}
 	var errs fault.List
@@ -145,7 +152,8 @@ func (r *Reader) queues(tables ...queueTable) (map[Endpoints]Queues, error) {
 			t = table{name: queue.name, option: queue.ipv4Option, shortestRow: 25, addressBytes: 4}
 			rows, err = r.rows(t)
 		}
-		if errs.Add(err); err != nil {
+		if err != nil {
+			errs.Add(err)
 			continue
 		}
 		for row := range rows {

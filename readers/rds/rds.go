@@ -27,7 +27,7 @@ type Counter struct {
 type Totals struct {
 	Counters   []Counter
 	OnlineCPUs string // a list such as "0-3"; empty if unknown
-	// Oracle is true for Oracle's RDS, where ib_rx_total_frags is a level and not a count.
+	// Oracle is true for Oracle's RDS, where ib_rx_total_frags is a current amount and not a running total.
 	Oracle bool
 }
 
@@ -40,7 +40,8 @@ type Reader struct {
 // NewReader returns a Reader. It reads nothing yet.
 func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
-// Modules tells one loading of each module from the next, which starts its counters at zero. 0 is not loaded.
+// Modules has a number for each module that changes when it is loaded again, which starts its counters at zero.
+// The number is 0 for a module that is not loaded.
 type Modules struct{ Core, IB, TCP uint64 }
 
 // Modules looks for the modules. Without the core one, the error is [readers.ErrAbsent].
@@ -54,7 +55,7 @@ func (r *Reader) Modules() (Modules, error) {
 	}
 	ib, _ := r.host.Kernel().Identify("sys/module/rds_rdma")
 	tcp, _ := r.host.Kernel().Identify("sys/module/rds_tcp")
-	return Modules{core, ib, tcp}, nil
+	return Modules{Core: core, IB: ib, TCP: tcp}, nil
 }
 
 // table is one getsockopt option of include/uapi/linux/rds.h.
@@ -65,9 +66,13 @@ type table struct {
 	addressBytes int
 }
 
+// The rows of counterTable are struct rds_info_counter: a name, and then a value of 8 bytes.
 var counterTable = table{name: "counters", option: 10000, shortestRow: 40}
 
-// rows steps by the size that the kernel gives: older kernels have shorter rows, and Oracle's longer ones.
+const counterNameSize = 32
+
+// rows reads a table, which rds_info_getsockopt in net/rds/info.c serves. It splits it by the row size that the kernel
+// gives, because older kernels have shorter rows, and Oracle's has longer ones.
 func (r *Reader) rows(t table) (iter.Seq[[]byte], error) {
 	reply, err := r.host.Kernel().RDSTable(t.option, r.buffer)
 	if err != nil {
@@ -87,7 +92,8 @@ func (r *Reader) rows(t table) (iter.Seq[[]byte], error) {
 	return slices.Chunk(reply.Data, max(reply.Size, 1)), nil
 }
 
-// Totals reads the counters of the core and of each loaded transport.
+// Totals reads the counters of the core and of each loaded transport (rds_stats_info in net/rds/stats.c).
+// It reads again if a CPU went on or offline meanwhile, so that OnlineCPUs says what the sums are over.
 func (r *Reader) Totals() (Totals, error) {
 	const attempts = 3
 	for range attempts {
@@ -103,8 +109,8 @@ func (r *Reader) Totals() (Totals, error) {
 		totals := Totals{OnlineCPUs: before, Oracle: strings.Contains(release, "uek")}
 		for row := range rows {
 			// Kernels before 2019 misspell one name as s_ib_evt_handler_call.
-			name := strings.TrimPrefix(string(text.CString(row[:32])), "s_")
-			totals.Counters = append(totals.Counters, Counter{name, binary.NativeEndian.Uint64(row[32:])})
+			name := strings.TrimPrefix(string(text.CString(row[:counterNameSize])), "s_")
+			totals.Counters = append(totals.Counters, Counter{Name: name, Value: binary.NativeEndian.Uint64(row[counterNameSize:])})
 			totals.Oracle = totals.Oracle || name == "qos_threshold_exceeded" || strings.HasPrefix(name, "ib_rx_cache_")
 		}
 		return totals, nil
@@ -123,7 +129,8 @@ type CPUCounter struct {
 	PerCPU []uint64
 }
 
-// memberNames has the struct members that the socket calls otherwise, or not at all.
+// memberNames has the members of struct rds_statistics (net/rds/rds.h) and rds_ib_statistics (net/rds/ib.h) that Totals
+// knows under another name. The name is empty for those that it does not have.
 var memberNames = map[string]string{
 	"recv_bytes_added_to_socket":     "recv_bytes_added_to_sock",
 	"recv_bytes_removed_from_socket": "recv_bytes_freed_fromsock",
@@ -145,7 +152,7 @@ func (r *Reader) PerCPU() ([]CPUCounter, error) {
 			name = other
 		}
 		if name != "" {
-			counters = append(counters, CPUCounter{name, row.PerCPU})
+			counters = append(counters, CPUCounter{Name: name, PerCPU: row.PerCPU})
 		}
 	}
 	return counters, nil

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/text"
@@ -12,18 +11,24 @@ import (
 
 var errNoCPUs = errors.New("cannot read /sys/devices/system/cpu/possible, which says whose each column is")
 
-// fullPage is the least that a file holds when the kernel has cut it.
+// fullPage is the smallest size of a file that the kernel has cut short.
 const fullPage = 4095
 
-// parseColumns gives the k-th number of a line to the k-th CPU. The line ends with its newline, if it has one.
+// parseColumns parses a line that has a number for each of the CPUs, as rtrs_clt_stats_migration_from_cnt_to_str in
+// rtrs-clt-stats.c prints it. The line must not have been trimmed, because its end shows whether it was cut short.
 func parseColumns(subject, line string, fileSize int, cpus []int) (map[int]uint32, error) {
-	words := strings.Fields(string(text.Trim([]byte(line))))
+	words := text.Words(line)
 	var err error
 	if len(words) > len(cpus) {
 		return nil, fault.Malformed(subject, fmt.Sprintf("%d columns", len(cpus)), line)
 	}
-	if endsInNumber := strings.TrimRightFunc(line, unicode.IsSpace) == line; endsInNumber && len(words) > 0 && (len(words) < len(cpus) || fileSize >= fullPage) {
-		words = words[:len(words)-1] // it may have lost digits
+	// NULs at the end say nothing, since they may have been added to a file that was cut short.
+	unfilled := strings.TrimRight(line, "\x00")
+	endsInNumber := len(words) > 0 && strings.HasSuffix(unfilled, words[len(words)-1])
+	mayBeCut := len(words) < len(cpus) || fileSize >= fullPage
+	if endsInNumber && mayBeCut {
+		// The last number may have lost digits.
+		words = words[:len(words)-1]
 	}
 	if len(words) < len(cpus) {
 		err = &fault.Error{Kind: fault.ErrMalformed, Subject: subject, Cause: fmt.Errorf("cut short after %d of %d CPUs", len(words), len(cpus))}
@@ -39,14 +44,14 @@ func parseColumns(subject, line string, fileSize int, cpus []int) (map[int]uint3
 	return counts, err
 }
 
-// parseJointMigrations reads the older file: a header that names the CPUs, then "from:" and "to  :".
+// parseJointMigrations parses the one file of Linux 5.15 and earlier: a header that names the CPUs, then "from:" and "to  :".
 func parseJointMigrations(subject string, content []byte) (Migrations, error) {
 	var m Migrations
 	var errs fault.List
 	var cpus []int
 	for line := range strings.Lines(string(content)) {
 		label, columns, isRow := strings.Cut(line, ":")
-		label = string(text.Trim([]byte(label)))
+		label = text.TrimString(label)
 		var err error
 		switch {
 		case isRow && label == "from":
@@ -54,7 +59,7 @@ func parseJointMigrations(subject string, content []byte) (Migrations, error) {
 		case isRow && label == "to":
 			m.To, err = parseColumns(subject, columns, len(content), cpus)
 		case cpus == nil:
-			for word := range strings.FieldsSeq(label) {
+			for _, word := range text.Words(label) {
 				cpu, ok := text.Uint(strings.TrimPrefix(word, "CPU"))
 				if !ok || cpu >= text.MaxCPUs {
 					return Migrations{}, fault.Malformed(subject, "a header of CPUs", line)

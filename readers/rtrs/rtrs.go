@@ -1,4 +1,6 @@
 // Package rtrs reads the client and the server of the RDMA Transport, which RNBD block devices run on.
+//
+// The kernel's files that the comments name are in drivers/infiniband/ulp/rtrs.
 package rtrs
 
 import (
@@ -53,7 +55,8 @@ type Reader struct {
 // NewReader returns a Reader. It reads nothing yet.
 func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
-// Sessions lists the sessions of both roles, with their paths.
+// Sessions lists the sessions of both roles, with their paths. The directories are made by rtrs-clt-sysfs.c and
+// rtrs-srv-sysfs.c.
 func (r *Reader) Sessions() ([]Session, error) {
 	var sessions []Session
 	var errs fault.List
@@ -64,7 +67,8 @@ func (r *Reader) Sessions() ([]Session, error) {
 		if fault.IsAbsent(err) {
 			continue
 		}
-		if loaded = true; err != nil {
+		loaded = true
+		if err != nil {
 			errs.Add(fault.Wrap("/"+class, err))
 		}
 		for _, entry := range entries {
@@ -78,12 +82,14 @@ func (r *Reader) Sessions() ([]Session, error) {
 }
 
 func (r *Reader) session(role Role, class, name string, errs *fault.List) Session {
-	session, dir := Session{Role: role, Name: name}, class+"/"+name
+	session := Session{Role: role, Name: name}
+	dir := class + "/" + name
 	if role == Client {
+		// mpath_policy_show in rtrs-clt-sysfs.c prints a line such as "min-inflight (MI: 1)".
 		errs.Add(r.parse(dir+"/mpath_policy", "a policy", func(content string) bool {
 			policy, _, found := strings.Cut(content, "(")
 			if found {
-				session.Policy = strings.ToLower(strings.TrimSpace(policy))
+				session.Policy = strings.ToLower(text.TrimString(policy))
 			}
 			return found
 		}))
@@ -106,11 +112,15 @@ func (r *Reader) session(role Role, class, name string, errs *fault.List) Sessio
 	return session
 }
 
-func (r *Reader) parse(path, expected string, parse func(content string) bool) (err error) {
-	if r.buffer, err = r.host.Read(path, r.buffer); err != nil {
+// parse gives a file's trimmed content to a function that reports whether it was as expected.
+func (r *Reader) parse(path, expected string, parse func(content string) bool) error {
+	var err error
+	r.buffer, err = r.host.Read(path, r.buffer)
+	if err != nil {
 		return err
 	}
-	if content := string(text.Trim(r.buffer)); !parse(content) {
+	content := string(text.Trim(r.buffer))
+	if !parse(content) {
 		return fault.Malformed("/"+path, expected, content)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package rtrs
 
 import (
+	"math"
 	"strings"
 	"time"
 
@@ -21,12 +22,14 @@ type Traffic struct {
 // Traffic reads a path's requests and bytes.
 func (r *Reader) Traffic(path Path) (traffic Traffic, err error) {
 	err = r.parse(path.dir+"/stats/rdma", "counts of requests and bytes", func(content string) (ok bool) {
-		traffic, ok = parseTraffic(path.role, strings.Fields(content))
+		traffic, ok = parseTraffic(path.role, text.Words(content))
 		return ok
 	})
 	return traffic, err
 }
 
+// parseTraffic parses what rtrs_clt_stats_rdma_to_str in rtrs-clt-stats.c and rtrs_srv_stats_rdma_to_str in
+// rtrs-srv-stats.c print. A server has at least the first four numbers, and a client all six.
 func parseTraffic(role Role, words []string) (Traffic, bool) {
 	if len(words) < 4 || role == Client && len(words) < 6 {
 		return Traffic{}, false
@@ -37,20 +40,22 @@ func parseTraffic(role Role, words []string) (Traffic, bool) {
 	}
 	t := Traffic{Inflight: -1}
 	var inflight uint64
-	for i, field := range []*uint64{&t.Reads, &t.ReadBytes, &t.Writes, &t.WriteBytes, &inflight, &t.Failovers}[:min(len(words), 6)] {
-		var ok bool
-		if *field, ok = text.Uint(words[i]); !ok {
+	fields := []*uint64{&t.Reads, &t.ReadBytes, &t.Writes, &t.WriteBytes, &inflight, &t.Failovers}
+	for i := range min(len(words), len(fields)) {
+		value, ok := text.Uint(words[i])
+		if !ok {
 			return Traffic{}, false
 		}
+		*fields[i] = value
 	}
-	// After a reset with requests outstanding it goes below zero, and says nothing any more.
+	// If the statistics are reset while requests are outstanding, their number goes below zero and has no meaning any more.
 	if len(words) > 4 && int32(inflight) >= 0 {
 		t.Inflight = int(int32(inflight))
 	}
 	return t, true
 }
 
-// Connected reads the state of a client's path.
+// Connected reads the state of a client's path (rtrs_clt_state_show in rtrs-clt-sysfs.c).
 func (r *Reader) Connected(path Path) (connected bool, err error) {
 	err = r.parse(path.dir+"/state", "connected or disconnected", func(content string) bool {
 		connected = content == "connected"
@@ -60,10 +65,12 @@ func (r *Reader) Connected(path Path) (connected bool, err error) {
 }
 
 // Heartbeat reads the round trip of a client's last heartbeat, not of its I/O. It is 0 before the first.
+// The file is that of rtrs_clt_cur_latency_show in rtrs-clt-sysfs.c.
 func (r *Reader) Heartbeat(path Path) (latency time.Duration, err error) {
 	err = r.parse(path.dir+"/cur_latency", "nanoseconds", func(content string) bool {
-		nanoseconds, ok := text.Uint(strings.TrimSpace(strings.TrimSuffix(content, "ns")))
-		if ok && nanoseconds < 1<<63-1 { // the largest stands for "none yet"
+		nanoseconds, ok := text.Uint(strings.TrimSuffix(content, "ns"))
+		// The largest value means that there has been no heartbeat yet.
+		if ok && nanoseconds < math.MaxInt64 {
 			latency = time.Duration(nanoseconds)
 		}
 		return ok
@@ -74,19 +81,20 @@ func (r *Reader) Heartbeat(path Path) (latency time.Duration, err error) {
 // Reconnects counts a client's attempts to connect again. Both wrap.
 type Reconnects struct{ Succeeded, Failed uint32 }
 
-// Reconnects reads a client path's reconnects.
+// Reconnects reads a client path's reconnects (rtrs_clt_stats_reconnects_to_str in rtrs-clt-stats.c).
 func (r *Reader) Reconnects(path Path) (reconnects Reconnects, err error) {
 	err = r.parse(path.dir+"/stats/reconnects", "two counts", func(content string) bool {
-		words := strings.Fields(content)
+		words := text.Words(content)
 		if len(words) < 2 {
 			return false
 		}
-		if words[0] == "-1" { // before the first connect
+		// The count starts at -1, so that the first connection is not counted as a reconnect.
+		if words[0] == "-1" {
 			words[0] = "0"
 		}
 		succeeded, succeededOK := text.Uint32(words[0])
 		failed, failedOK := text.Uint32(words[1])
-		reconnects = Reconnects{succeeded, failed}
+		reconnects = Reconnects{Succeeded: succeeded, Failed: failed}
 		return succeededOK && failedOK
 	})
 	return reconnects, err
@@ -104,7 +112,8 @@ type Migrations struct {
 func (r *Reader) Migrations(path Path) (Migrations, error) {
 	prefix := path.dir + "/stats/cpu_migration"
 	from, err := r.host.Read(prefix+"_from", nil)
-	if fault.IsAbsent(err) { // up to Linux 5.15
+	if fault.IsAbsent(err) {
+		// Up to Linux 5.15, one file has both directions.
 		both, err := r.host.Read(prefix, nil)
 		if err != nil {
 			return Migrations{}, err

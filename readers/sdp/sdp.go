@@ -1,5 +1,5 @@
 // Package sdp reads the Sockets Direct Protocol driver of OFED and Oracle's kernels, in all four
-// generations of its /proc files. It is checked against files only: the driver runs on no current kernel.
+// generations of its /proc files. It is tested against files only, because the driver runs on no current kernel.
 package sdp
 
 import (
@@ -24,14 +24,17 @@ type Reader struct {
 // NewReader returns a Reader. It reads nothing yet.
 func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
-func (r *Reader) read(path string) (err error) {
-	if r.buffer, err = r.host.Read(path, r.buffer); fault.IsAbsent(err) {
+// read reads a file into the buffer.
+func (r *Reader) read(path string) error {
+	var err error
+	r.buffer, err = r.host.Read(path, r.buffer)
+	if fault.IsAbsent(err) {
 		return errNotLoaded
 	}
 	return err
 }
 
-// Stats reads /proc/net/sdpstats. A garbled line costs that line only.
+// Stats reads /proc/net/sdpstats. A garbled line is left out and reported.
 func (r *Reader) Stats() (Stats, error) {
 	if err := r.read(statsPath); err != nil {
 		return Stats{}, err
@@ -41,7 +44,8 @@ func (r *Reader) Stats() (Stats, error) {
 	return stats, err
 }
 
-// Sockets reads /proc/net/sdp. A garbled line costs that line only. It is nil only if the file could not be read.
+// Sockets reads /proc/net/sdp. A garbled line is left out and reported.
+// The slice is nil only if the file could not be read.
 func (r *Reader) Sockets() ([]Socket, error) {
 	if err := r.read(socketsPath); err != nil {
 		return nil, err

@@ -1,7 +1,6 @@
 package sdp
 
 import (
-	"strconv"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -15,12 +14,13 @@ type Socket struct {
 	SendQueue    uint64 // bytes
 }
 
+// parseSockets parses the table that sdp_proc.c prints, in drivers/infiniband/ulp/sdp of OFED and of Oracle's kernels.
 func parseSockets(content []byte) ([]Socket, error) {
 	sockets := []Socket{}
 	var errs fault.List
 	hasHeader := false
 	for line := range text.Lines(content) {
-		words := strings.Fields(line)
+		words := text.Words(line)
 		if words[0] == "sl" {
 			hasHeader = true
 		} else if socket, ok := parseSocket(words); ok {
@@ -35,13 +35,17 @@ func parseSockets(content []byte) ([]Socket, error) {
 	return sockets, errs.Err()
 }
 
+// parseSocket takes a row's number, two addresses, the user, the inode, the queues and the state.
 func parseSocket(words []string) (Socket, bool) {
-	if len(words) != 7 {
+	const columns, queuesColumn, stateColumn = 7, 5, 6
+	if len(words) != columns {
 		return Socket{}, false
 	}
-	receive, send, _ := strings.Cut(words[5], ":") // the reverse of /proc/net/tcp
-	receiveQueue, receiveErr := strconv.ParseUint(receive, 16, 32)
-	sendQueue, sendErr := strconv.ParseUint(send, 16, 32)
-	state, stateErr := strconv.ParseUint(words[6], 16, 8)
-	return Socket{int(state), receiveQueue, sendQueue}, receiveErr == nil && sendErr == nil && stateErr == nil
+	// The order of the queues is the reverse of that in /proc/net/tcp.
+	receive, send, _ := strings.Cut(words[queuesColumn], ":")
+	receiveQueue, receiveOK := text.Hex(receive, 32)
+	sendQueue, sendOK := text.Hex(send, 32)
+	state, stateOK := text.Hex(words[stateColumn], 8)
+	socket := Socket{State: int(state), ReceiveQueue: receiveQueue, SendQueue: sendQueue}
+	return socket, receiveOK && sendOK && stateOK
 }

@@ -19,7 +19,7 @@ type Stats struct {
 	Histograms map[string]Table
 	// PerCPU has sendmsg, recvmsg, rx_int_count, tx_int_count and rx_wq, by CPU.
 	PerCPU map[string]Table
-	// Module tells one loading of the driver from the next, which starts at zero.
+	// Module changes when the driver is loaded again, which starts its counters at zero.
 	Module uint64
 }
 
@@ -50,6 +50,7 @@ type statsParser struct {
 	table *openTable
 }
 
+// parseStats parses the statistics that sdp_proc.c prints, in drivers/infiniband/ulp/sdp of OFED and of Oracle's kernels.
 func parseStats(content []byte) (Stats, error) {
 	p := statsParser{stats: Stats{
 		Counters: map[string]uint64{}, PostSend: map[string]uint64{}, Histograms: map[string]Table{}, PerCPU: map[string]Table{},
@@ -71,27 +72,31 @@ func parseStats(content []byte) (Stats, error) {
 	return p.stats, p.errs.Err()
 }
 
+// parseLine takes a table's row, a title or a counter. It reports whether the line was understood.
 func (p *statsParser) parseLine(line string) bool {
 	if line == "- all values are 0" {
 		return p.table != nil && p.table.markEmpty()
 	}
 	if label, rest, isRow := strings.Cut(line, "|"); isRow {
-		return p.table != nil && p.table.addRow(strings.TrimSpace(label), rest)
+		return p.table != nil && p.table.addRow(label, rest)
 	}
 	colon := strings.LastIndexByte(line, ':')
 	if colon < 0 {
 		return false
 	}
 	p.closeTable()
-	label := strings.Join(strings.Fields(strings.TrimPrefix(line[:colon], "-")), " ")
-	name, number := cmp.Or(fieldNames[label], label), strings.TrimSpace(line[colon+1:])
+	label := strings.Join(text.Words(strings.TrimPrefix(line[:colon], "-")), " ")
+	name := cmp.Or(fieldNames[label], label)
+	number := text.TrimString(line[colon+1:])
 	if number == "" {
 		return p.openTable(label, name)
 	}
 	value, ok := text.Uint(number)
 	if name != "rx_bytes" && name != "tx_bytes" {
+		// Older drivers print these 32-bit counters as signed.
 		if narrow, fits := text.Uint32(number); fits {
-			value, ok = uint64(narrow), true
+			value = uint64(narrow)
+			ok = true
 		}
 	}
 	if !ok || label == "" {
@@ -105,7 +110,8 @@ func (p *statsParser) parseLine(line string) bool {
 	return true
 }
 
-// dropFalselyEmptyHistograms: one revision of the third generation prints its histograms as empty however busy it is.
+// dropFalselyEmptyHistograms drops histograms that are all empty although there was traffic. One revision of the
+// driver's third generation prints them so, and they must not be reported as zeros.
 func (p *statsParser) dropFalselyEmptyHistograms() {
 	_, thirdOrLater := p.stats.Counters["inline_sends"]
 	_, fourth := p.stats.Counters["rx_bytes"]

@@ -7,6 +7,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
+// shape describes a table's buckets. Those of a logarithmic table are labelled with powers of two.
 type shape struct {
 	buckets     int
 	logarithmic bool
@@ -35,20 +36,26 @@ func Bounds(histogram string) []uint64 {
 
 // openTable is the table whose rows are being read.
 type openTable struct {
-	name         string
-	into         map[string]Table
-	shape        shape
-	rows         map[int]uint32
-	next         int
-	garbled      bool
+	name  string
+	into  map[string]Table
+	shape shape
+	rows  map[int]uint32
+	// next is the row that should come next.
+	next int
+	// garbled means that some line was not understood, so that a row may be missing.
+	garbled bool
+	// mayHaveEnded means that the last line was garbled, and may have been the title of the next table.
 	mayHaveEnded bool
-	ended        bool
+	// ended means that any further rows belong to another table.
+	ended bool
 }
 
+// openTable starts the table that a title announces. It reports whether the title is known.
 func (p *statsParser) openTable(label, name string) bool {
 	table := &openTable{name: name, into: p.stats.Histograms, shape: shapes[name], rows: map[int]uint32{}}
 	if strings.HasPrefix(label, "CPU ") {
-		table.into, table.shape = p.stats.PerCPU, shape{buckets: text.MaxCPUs}
+		table.into = p.stats.PerCPU
+		table.shape = shape{buckets: text.MaxCPUs}
 	}
 	if table.shape.buckets > 0 {
 		p.table = table
@@ -69,14 +76,16 @@ func (t *openTable) markEmpty() bool {
 	return t.ended
 }
 
-// addRow takes "   64 | ***   - 679". The bar is of no use: its arithmetic overflows.
+// addRow takes the two halves of a row such as "   64 | ***   - 679". The bar of stars is ignored, because the driver's
+// arithmetic for it overflows.
 func (t *openTable) addRow(label, rest string) bool {
 	row, labelOK := text.Uint(label)
-	number, found := strings.CutPrefix(strings.TrimLeft(rest, "* \t"), "-")
-	count, countOK := text.Uint32(strings.TrimSpace(number))
+	withoutBar := text.TrimString(strings.TrimLeft(text.TrimString(rest), "* \t"))
+	number, found := strings.CutPrefix(withoutBar, "-")
+	count, countOK := text.Uint32(number)
 	if t.shape.logarithmic {
 		switch {
-		case row == 0: // the label of the last bucket
+		case row == 0: // The last bucket is labelled 0.
 			row = uint64(t.shape.buckets - 1)
 		case bits.OnesCount64(row) == 1:
 			row = uint64(bits.TrailingZeros64(row))
@@ -89,9 +98,16 @@ func (t *openTable) addRow(label, rest string) bool {
 	}
 	// The driver prints rows in order and without gaps. So if a garbled line was a row, just one is missing;
 	// otherwise it was the next table's title, and these are that table's rows.
-	if t.ended = t.ended || int(row) < t.next || t.mayHaveEnded && t.next > 0 && int(row) != t.next+1; t.ended {
+	goesBack := int(row) < t.next
+	afterGarbledTitle := t.mayHaveEnded && t.next > 0 && int(row) != t.next+1
+	if goesBack || afterGarbledTitle {
+		t.ended = true
+	}
+	if t.ended {
 		return false
 	}
-	t.rows[int(row)], t.next, t.mayHaveEnded = count, int(row)+1, false
+	t.rows[int(row)] = count
+	t.next = int(row) + 1
+	t.mayHaveEnded = false
 	return true
 }
