@@ -45,7 +45,8 @@ func FindCarrier(host *host.Host, device, netdev string, onlyPort bool) (Carrier
 	if err != nil {
 		return alone, fault.Wrap("the master of "+netdev, err)
 	}
-	members, isBond, err = BondMembers(host, master) // a bridge or a VRF is a master too
+	// The master need not be a bond: a bridge or a VRF is a master too.
+	members, isBond, err = BondMembers(host, master)
 	if !isBond || !sharesOneDevice(host, device, netdev, members) {
 		return alone, err
 	}
@@ -71,6 +72,7 @@ func sharesOneDevice(host *host.Host, device, netdev string, members []string) b
 }
 
 // BondMembers returns a bond's members in name order. isBond is false for any other netdev.
+// The files are made by drivers/net/bonding/bond_sysfs.c, and the lower_ links by net/core/dev.c.
 func BondMembers(host *host.Host, netdev string) (members []string, isBond bool, err error) {
 	dir := netdevDir(netdev)
 	// Older kernels take the RTNL lock for this file, so it is read only from copies, where the links may be lost.

@@ -34,7 +34,7 @@ func PCIFunction(host *host.Host, address string) Function {
 func (f Function) at(name string) Function { return Function{host: f.host, dir: f.dir + "/" + name} }
 
 // ID stays the same for as long as the function is plugged in, however often a driver makes its RDMA device or its
-// netdev anew. It is 0 if that cannot be told.
+// netdev anew. It is 0 if that is not known.
 func (f Function) ID() uint64 {
 	// The dot makes it the ID of the link's target. The link itself is made anew with the device.
 	id, err := f.host.Kernel().Identify(f.dir + "/.")
@@ -60,8 +60,8 @@ func (f Function) PCIAddress() string {
 	return address
 }
 
-// linkOrEvent returns the name of a link's target. The file uevent has the same fact, and serves where there is no
-// link: copies of sysfs often lose them, and a function that was reached by ".." has none.
+// linkOrEvent returns the name of a link's target. Where there is no link, it takes the same fact from the file uevent
+// (pci_uevent in drivers/pci/pci-driver.c): copies of sysfs often lose links, and a function that was reached by ".." has none.
 func (f Function) linkOrEvent(link, prefix string) string {
 	name, err := f.host.Kernel().LinkName(f.dir + link)
 	if err == nil {
@@ -92,7 +92,8 @@ func (f Function) Parent() (parent Function, virtual bool) {
 		return f.at("physfn"), true
 	}
 	// A scalable function is an auxiliary device right below its PCI function (mlx5/core/sf/dev/dev.c).
-	if _, err := f.host.Text(f.dir + "/sfnum"); err == nil || f.Driver() == "mlx5_core.sf" {
+	_, err := f.host.Text(f.dir + "/sfnum")
+	if err == nil || f.Driver() == "mlx5_core.sf" {
 		return f.at(".."), true
 	}
 	return Function{}, false

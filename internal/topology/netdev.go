@@ -16,12 +16,13 @@ func isUnanswered(err error) bool {
 }
 
 // Speed returns a netdev's speed in bits a second, or 0 if it has none, as without a link. A bond's is the sum over
-// its members that can send now. The error is absent if the file is, as in most copies of sysfs.
+// its members that can send now. The error is absent if the file is missing, as it is in most copies of sysfs.
+// The file is that of speed_show in net/core/net-sysfs.c.
 //
 // It takes the RTNL lock, and may ask each member's firmware.
 func Speed(host *host.Host, netdev string) (uint64, error) {
 	path := netdevDir(netdev) + "/speed"
-	// This goes past the host's back-off, which would hide the speed of a link that has just come up.
+	// This bypasses the host's back-off, which would hide the speed of a link that has just come up.
 	content, err := host.Kernel().ReadFile(path, nil)
 	if isUnanswered(err) {
 		return 0, nil
@@ -31,8 +32,8 @@ func Speed(host *host.Host, netdev string) (uint64, error) {
 	}
 	word := string(text.Trim(content))
 	megabits, ok := text.Uint32(word)
-	// An unknown speed is -1, which older kernels print without its sign.
-	if word == "-1" || ok && megabits == math.MaxUint32 {
+	// An unknown speed is -1, which older kernels print as an unsigned number. Both parse to the same value.
+	if ok && megabits == math.MaxUint32 {
 		return 0, nil
 	}
 	if !ok {
@@ -43,11 +44,64 @@ func Speed(host *host.Host, netdev string) (uint64, error) {
 
 // IsDown reports whether the kernel knows that the carrier has no link.
 func (c Carrier) IsDown(host *host.Host) bool {
-	// The file carrier would say the same, but takes the RTNL lock.
+	down, _ := isDown(host, c.Name)
+	return down
+}
+
+// isDown reads operstate, whose values are listed in Documentation/networking/operstates.rst. The file carrier would
+// say the same, but newer kernels take the RTNL lock for it.
+func isDown(host *host.Host, netdev string) (bool, error) {
 	var buffer [32]byte
-	content, _ := host.Read(netdevDir(c.Name)+"/operstate", buffer[:])
+	content, err := host.Read(netdevDir(netdev)+"/operstate", buffer[:])
 	state := string(text.Trim(content))
-	return state == "down" || state == "lowerlayerdown"
+	return state == "down" || state == "lowerlayerdown", err
+}
+
+// NetdevState says whether a netdev has been set up, and whether it has a link.
+type NetdevState int
+
+const (
+	// NetdevDisabled means that the netdev has not been set up.
+	NetdevDisabled NetdevState = iota
+	// NetdevWithoutLink means that it has been set up, and has no link.
+	NetdevWithoutLink
+	// NetdevHasLink means that it has been set up, and is not known to lack a link.
+	NetdevHasLink
+)
+
+// ReadNetdevState reads a netdev's flags and operstate, which Documentation/ABI/testing/sysfs-class-net describes.
+func ReadNetdevState(host *host.Host, netdev string) (NetdevState, error) {
+	const flagUp = 0x1 // IFF_UP in include/uapi/linux/if.h
+	path := netdevDir(netdev) + "/flags"
+	content, err := host.Text(path)
+	if err != nil {
+		return NetdevDisabled, err
+	}
+	flags, ok := text.Hex(content, 32)
+	if !ok {
+		return NetdevDisabled, fault.Malformed("/"+path, "hexadecimal flags", content)
+	}
+	if flags&flagUp == 0 {
+		return NetdevDisabled, nil
+	}
+	down, err := isDown(host, netdev)
+	if down || err != nil {
+		return NetdevWithoutLink, err
+	}
+	return NetdevHasLink, nil
+}
+
+// NetdevsAreElsewhere reports whether the netdevs in the root's sysfs are known to be in another network namespace than
+// our sockets, as in a container that has the host's /sys and /proc but a network of its own.
+func NetdevsAreElsewhere(host *host.Host) bool {
+	if !host.IsLive() {
+		return false
+	}
+	// Each network namespace has its own file dev, with its own inode number (net/core/net-procfs.c).
+	// Under a host's root, proc/net is that of the host's first process, while thread-self is still ours.
+	roots, rootsErr := host.Kernel().Identify("proc/net/dev")
+	ours, oursErr := host.Kernel().Identify("proc/thread-self/net/dev")
+	return rootsErr == nil && oursErr == nil && roots != ours
 }
 
 // AppendLinkMark appends bytes that differ from the last ones whenever the speeds may have changed: a member's link has

@@ -3,8 +3,8 @@ package topology
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // PCIeRate is a speed and a width. What is not known is 0.
@@ -48,12 +48,12 @@ func (p PCIePath) Bottleneck() (current, limit PCIeRate) {
 	}
 	limit = slowest.Limit()
 	for _, link := range p {
-		most := link.Limit()
-		if most.bandwidth() == 0 {
-			most = link.Current // all that is known to be possible
+		linkLimit := link.Limit()
+		if linkLimit.bandwidth() == 0 {
+			linkLimit = link.Current // Its present rate is all that the link is known to be capable of.
 		}
-		if most.bandwidth() < limit.bandwidth() {
-			limit = most
+		if linkLimit.bandwidth() < limit.bandwidth() {
+			limit = linkLimit
 		}
 	}
 	return slowest.Current, limit
@@ -84,7 +84,7 @@ func (f Function) PCIePath() PCIePath {
 func (f Function) pcieRate(which string) PCIeRate {
 	const (
 		maxGigatransfers = 1e4
-		maxLanes         = 32 // an unknown width reads as 63 or 255
+		maxLanes         = 32 // An unknown width reads as 63 or 255.
 	)
 	return PCIeRate{
 		Speed: uint64(f.leadingNumber(which+"_link_speed", maxGigatransfers) * 1e9),
@@ -95,9 +95,8 @@ func (f Function) pcieRate(which string) PCIeRate {
 // leadingNumber returns the number that a file begins with, or 0 if there is none up to the limit.
 func (f Function) leadingNumber(name string, limit float64) float64 {
 	content, _ := f.host.Text(f.dir + "/" + name)
-	word, _, _ := strings.Cut(content, " ")
-	value, err := strconv.ParseFloat(word, 64)
-	if err == nil && value > 0 && value <= limit {
+	value, ok := text.Float(text.FirstWord(content))
+	if ok && value > 0 && value <= limit {
 		return value
 	}
 	return 0

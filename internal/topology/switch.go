@@ -107,9 +107,11 @@ func (s *Switch) Ports(attachments []Attachment) ([]Port, Certainty) {
 	case UplinkKnown:
 		ports[s.counterOwner(attachments, ports)].OwnsCounters = true
 	case UplinkUnknown:
-		ports[0].Role, ports[0].OwnsCounters = Unknown, true
+		ports[0].Role = Unknown
+		ports[0].OwnsCounters = true
 	case AsRecorded:
-		ports[0].Role, ports[0].OwnsCounters = Uplink, true
+		ports[0].Role = Uplink
+		ports[0].OwnsCounters = true
 	}
 	return ports, certainty
 }
@@ -138,7 +140,8 @@ func (s *Switch) role(a Attachment, certainty Certainty) Role {
 	case learnt == Uplink:
 		return Uplink
 	case a.Vacant && certainty == UplinkUnknown && s.used[a.Number] && learnt != Representor:
-		return Unknown // it may be the uplink, with its netdev out of sight and its link down
+		// It may be the uplink, with its netdev in another network namespace and its link down.
+		return Unknown
 	case a.Vacant:
 		return Unused
 	case learnt == Representor:

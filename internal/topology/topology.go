@@ -9,8 +9,5 @@ package topology
 // DeviceClass is the directory that lists the RDMA devices.
 const DeviceClass = "sys/class/infiniband"
 
-// SoftIWARPDescription is the node_desc that siw gives each of its devices (rdma/siw-abi.h). Nothing else tells that driver.
-const SoftIWARPDescription = "Software iWARP stack"
-
 func deviceDir(device string) string { return DeviceClass + "/" + device }
 func netdevDir(netdev string) string { return "sys/class/net/" + netdev }

@@ -7,18 +7,22 @@ import (
 	"github.com/otelrdma/otelrdma/internal/host"
 )
 
-// counterDir is a directory with one number in each file.
+// counterDir is a directory with one number in each file. The numbers are printed by show_pma_counter and
+// show_hw_stats in drivers/infiniband/core/sysfs.c.
 type counterDir struct {
-	host    *host.Host
-	path    string
-	settled bool // whether one listing will do
+	host *host.Host
+	path string
+	// settled means that the directory cannot change any more, so that it is listed only once.
+	settled bool
 
 	listed  bool
 	listErr error
-	names   []string
+	names   []string // in the order in which they are to be read
+	has     map[string]bool
 	files   map[string]*host.File
 }
 
+// list brings the names up to date, and closes the files that are gone.
 func (c *counterDir) list() error {
 	if c.listed && c.settled {
 		return c.listErr
@@ -27,17 +31,22 @@ func (c *counterDir) list() error {
 	if err != nil && !fault.IsAbsent(err) {
 		return err
 	}
-	c.listed, c.listErr = true, err
-	// lifespan is a setting: how long the kernel caches the other files.
+	c.listed = true
+	c.listErr = err
+	// lifespan is no counter. It sets how long the kernel caches the other files.
 	c.names = slices.DeleteFunc(host.Names(entries), func(name string) bool { return name == "lifespan" })
-	// Only reading this one makes the kernel cache mlx5's answer; any other costs a refresh of its own.
+	// The kernel caches mlx5's answer only when this counter is read. Any that is read before it asks the firmware again.
 	for _, first := range []string{"rx_write_requests", "vport_rx_write_requests"} {
 		if at := slices.Index(c.names, first); at > 0 {
 			c.names = slices.Insert(slices.Delete(c.names, at, at+1), 0, first)
 		}
 	}
+	c.has = make(map[string]bool, len(c.names))
+	for _, name := range c.names {
+		c.has[name] = true
+	}
 	for name, file := range c.files {
-		if !slices.Contains(c.names, name) {
+		if !c.has[name] {
 			file.Close()
 			delete(c.files, name)
 		}
@@ -53,9 +62,11 @@ func (c *counterDir) read(counters []Counter, want func(string) bool) ([]Counter
 			continue
 		}
 		value, err := c.file(name).Uint()
-		if errs.Add(err); err == nil {
-			counters = append(counters, Counter{name, value})
+		if err != nil {
+			errs.Add(err)
+			continue
 		}
+		counters = append(counters, Counter{Name: name, Value: value})
 	}
 	return counters, errs.Err()
 }

@@ -25,7 +25,7 @@ type Identity struct {
 	ParentPCIAddress string
 
 	// Switchdev means that the ports are those of an embedded switch: its uplinks, and representors of other
-	// functions, which have their own devices. Their order tells nothing. All of them have the same standard counters.
+	// functions, which have their own devices. Their order has no meaning. All of them have the same standard counters.
 	Switchdev bool
 	// SubDevice means that the ports are the planes of the parent's port, whose counters include theirs.
 	SubDevice bool
@@ -39,6 +39,7 @@ func (d *Device) Virtual() bool {
 	return virtual || d.subDeviceParent() != ""
 }
 
+// subDeviceParent trusts netlink where it has answered, and otherwise works the parent out from sysfs.
 func (d *Device) subDeviceParent() string {
 	if d.parent != "" || d.settled() {
 		return d.parent
@@ -47,6 +48,7 @@ func (d *Device) subDeviceParent() string {
 }
 
 // Identity reads the device's description. As a rule, none of it comes from the firmware.
+// The files are described in Documentation/ABI/stable/sysfs-class-infiniband.
 func (d *Device) Identity() Identity {
 	file := func(name string) string {
 		content, _ := d.host.Text(d.dir + "/" + name)
@@ -54,24 +56,34 @@ func (d *Device) Identity() Identity {
 	}
 	function := d.function()
 	id := Identity{
-		Firmware: file("fw_ver"), Board: file("board_id"), Model: file("hca_type"), GUID: file("node_guid"),
-		PCIAddress: function.PCIAddress(), NUMANode: -1, Driver: function.Driver(),
+		Driver:     function.Driver(),
+		Firmware:   file("fw_ver"),
+		Board:      file("board_id"),
+		Model:      file("hca_type"),
+		GUID:       file("node_guid"),
+		PCIAddress: function.PCIAddress(),
+		NUMANode:   -1,
 	}
 	if node, ok := text.Uint(file("device/numa_node")); ok && node < 1<<16 {
 		id.NUMANode = int(node)
 	}
 	if parent := d.subDeviceParent(); parent != "" {
-		id.Virtual, id.SubDevice = true, true
-		id.ParentName, id.ParentPCIAddress = parent, id.PCIAddress
+		id.Virtual = true
+		id.SubDevice = true
+		id.ParentName = parent
+		id.ParentPCIAddress = id.PCIAddress
 	} else if parent, virtual := function.Parent(); virtual {
 		id.Virtual = true
-		id.ParentName, id.ParentPCIAddress = d.mainDevice(parent), parent.PCIAddress()
+		id.ParentName = d.mainDevice(parent)
+		id.ParentPCIAddress = parent.PCIAddress()
 	}
 
 	ports, _ := d.Ports()
 	var names []string
 	if len(ports) > 0 {
-		names = d.Port(ports[0]).hardwareCounterNames(id.Driver == "" || len(ports) > 1)
+		// The names are worth a question to the driver only if they decide the driver or switchdev mode.
+		mayAskDriver := id.Driver == "" || len(ports) > 1
+		names = d.Port(ports[0]).hardwareCounterNames(mayAskDriver)
 	}
 	// Soft-RoCE has no parent of its own; older kernels give it its netdev's.
 	if driver := driverByCounters(names); id.Driver == "" || driver == "rdma_rxe" {

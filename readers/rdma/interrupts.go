@@ -32,31 +32,48 @@ func (d *Device) Interrupts() ([]Interrupt, error) {
 	var errs fault.List
 	var buffer []byte
 	for _, entry := range entries {
+		// Documentation/ABI/testing/sysfs-kernel-irq describes both files.
 		dir := "sys/kernel/irq/" + entry.Name
 		buffer, err = d.host.Read(dir+"/actions", buffer)
 		errs.Add(err)
-		actions := strings.ToLower(string(buffer))
-		if !slices.ContainsFunc(completionWords, func(word string) bool { return strings.Contains(actions, word) }) {
+		if !isCompletionInterrupt(string(buffer)) {
 			continue
 		}
 		path := dir + "/per_cpu_count"
-		if buffer, err = d.host.Read(path, buffer); err == nil {
-			counts := strings.Split(string(text.Trim(buffer)), ",")
-			if len(counts) != len(cpus) {
-				errs.Add(fault.Malformed("/"+path, "a count for each possible CPU", string(buffer)))
-				continue
-			}
-			interrupt := Interrupt{Number: entry.Name, PerCPU: make(map[int]uint32, len(cpus))}
-			for i, word := range counts {
-				if count, ok := text.Uint32(word); ok {
-					interrupt.PerCPU[cpus[i]] = count
-				} else {
-					err = fault.Malformed("/"+path, "a count", word)
-				}
-			}
-			interrupts = append(interrupts, interrupt)
+		buffer, err = d.host.Read(path, buffer)
+		if err != nil {
+			errs.Add(err)
+			continue
 		}
+		perCPU, err := parsePerCPUCount("/"+path, string(buffer), cpus)
 		errs.Add(err)
+		if perCPU != nil {
+			interrupts = append(interrupts, Interrupt{Number: entry.Name, PerCPU: perCPU})
+		}
 	}
 	return interrupts, errs.Err()
+}
+
+func isCompletionInterrupt(actions string) bool {
+	actions = strings.ToLower(actions)
+	return slices.ContainsFunc(completionWords, func(word string) bool { return strings.Contains(actions, word) })
+}
+
+// parsePerCPUCount parses a list with commas that has a count for each of the CPUs. It leaves out a garbled count.
+func parsePerCPUCount(subject, content string, cpus []int) (map[int]uint32, error) {
+	words := strings.Split(text.TrimString(content), ",")
+	if len(words) != len(cpus) {
+		return nil, fault.Malformed(subject, "a count for each possible CPU", content)
+	}
+	var err error
+	perCPU := make(map[int]uint32, len(cpus))
+	for i, word := range words {
+		count, ok := text.Uint32(word)
+		if !ok {
+			err = fault.Malformed(subject, "a count", word)
+			continue
+		}
+		perCPU[cpus[i]] = count
+	}
+	return perCPU, err
 }

@@ -3,7 +3,6 @@ package rdma
 import (
 	"errors"
 	"math"
-	"strconv"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -12,26 +11,21 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-// StateActive is the only state in which a port carries traffic.
-const StateActive = 4
-
-// Status is the state of a port, in the kernel's numbers. One that could not be read is -1.
+// Status is the state of a port, in the kernel's numbers.
 type Status struct {
-	State         int // 1 down, 2 init, 3 armed, 4 active
-	PhysicalState int // 2 polling, 3 disabled, 5 link up, 6 error recovery
-	LinkLayer     string
-	Netdev        string
+	// State is [StateActive] or one of its neighbours, or [StateUnknown] if it could not be read.
+	State int
+	// PhysicalState is [PhysicalStateLinkUp] or one of its neighbours, or [StateUnknown] if it could not be read.
+	PhysicalState int
+	// LinkLayer is "InfiniBand" or "Ethernet" as a rule.
+	LinkLayer string
+	// Netdev is the name of the port's network interface, if it has one.
+	Netdev string
 	// NetdevElsewhere means that Netdev is in another network namespace: here the name may be another interface's.
 	NetdevElsewhere bool
 }
 
-// Rate is a port's nominal speed. A port that is down has one too. On Ethernet it is the nearest that the driver finds
-// among InfiniBand's speeds, and on a bond that of one member, so the netdev's speed is to be preferred.
-type Rate struct {
-	BitsPerSecond uint64
-	Lanes         int // 0 if unknown
-}
-
+// link is what a Port keeps between calls of Status and Rate.
 type link struct {
 	state, physicalState, rate, ndev *host.File
 	reply                            nldev.Status
@@ -39,6 +33,7 @@ type link struct {
 	netlinkWorked                    bool
 	lastState                        int
 	layer                            string
+	software                         softwareLink
 }
 
 func (l *link) close() {
@@ -48,6 +43,7 @@ func (l *link) close() {
 	l.ndev.Close()
 }
 
+// file returns the port's file of that name, which it makes on first use.
 func (p *Port) file(file **host.File, name string) *host.File {
 	if *file == nil {
 		*file = p.device.host.File(p.dir + "/" + name)
@@ -56,32 +52,53 @@ func (p *Port) file(file **host.File, name string) *host.File {
 }
 
 // Status asks the driver, once through netlink or twice through sysfs. Many Ethernet drivers take the RTNL lock for it.
+//
+// Soft-RoCE and software iWARP write to the kernel's log whenever they are asked about a port whose netdev has no
+// speed. The status of such a port is taken from its netdev instead.
 func (p *Port) Status() (Status, error) {
 	l := &p.link
 	if l.layer == "" || !p.device.settled() {
 		l.layer, _ = p.device.host.Text(p.dir + "/link_layer")
 	}
-	status := Status{State: -1, PhysicalState: -1, LinkLayer: l.layer}
+	if status, ok := p.statusFromNetdev(); ok {
+		status.LinkLayer = l.layer
+		return status, nil
+	}
+
+	status := Status{State: StateUnknown, PhysicalState: StateUnknown, LinkLayer: l.layer}
 	err := p.statusFromNetlink(&status)
 	viaNetlink := err == nil
+	// Once netlink has worked, its failure is the driver's, and the files would fail too.
 	if !viaNetlink && !l.netlinkWorked {
 		err = errors.Join(
 			readState(p.file(&l.state, "state"), &status.State),
 			readState(p.file(&l.physicalState, "phys_state"), &status.PhysicalState))
 	}
-	if status.State >= 0 && status.State != l.lastState { // a port without a cable may have refused its rate for hours
+	if status.State != StateUnknown && status.State != l.lastState {
+		// A port without a cable may have refused its rate for hours. A new file starts without that back-off.
 		l.rate.Close()
-		l.rate, l.lastState = nil, status.State
+		l.rate = nil
+		l.lastState = status.State
 	}
 	if status.Netdev == "" && status.LinkLayer != "InfiniBand" {
-		// An unused slot gives EINVAL, which is no fault.
-		_ = p.file(&l.ndev, "gid_attrs/ndevs/0").Parse("a name", func(content []byte) bool {
-			status.Netdev = string(content)
-			return true
-		})
-		status.NetdevElsewhere = status.Netdev != "" && p.device.host.IsLive() && (viaNetlink || !p.device.hasIndex && fault.IsAbsent(p.device.netlinkErr))
+		// Netlink names only a netdev of our own network namespace, while sysfs names any.
+		status.Netdev = p.netdevFromGID()
+		hiddenFromNetlink := viaNetlink || !p.device.hasIndex && fault.IsAbsent(p.device.netlinkErr)
+		status.NetdevElsewhere = status.Netdev != "" && p.device.host.IsLive() && hiddenFromNetlink
 	}
 	return status, err
+}
+
+// netdevFromGID returns the netdev of the port's first GID, or "". The kernel answers from its own table, without the
+// driver (show_port_gid_attr_ndev in drivers/infiniband/core/sysfs.c).
+func (p *Port) netdevFromGID() string {
+	var netdev string
+	// An unused entry of the table gives EINVAL, which is no failure.
+	_ = p.file(&p.link.ndev, "gid_attrs/ndevs/0").Parse("a name", func(content []byte) bool {
+		netdev = string(content)
+		return true
+	})
+	return netdev
 }
 
 func (p *Port) statusFromNetlink(status *Status) error {
@@ -97,50 +114,23 @@ func (p *Port) statusFromNetlink(status *Status) error {
 		return l.netlink.Failed(fault.Wrap(p.subject("state"), err))
 	}
 	l.netlink.Succeeded()
-	l.reply, l.netlinkWorked = reply, true
-	status.State, status.PhysicalState, status.Netdev = int(reply.State), int(reply.PhysicalState), reply.Netdev
+	l.reply = reply
+	l.netlinkWorked = true
+	status.State = int(reply.State)
+	status.PhysicalState = int(reply.PhysicalState)
+	status.Netdev = reply.Netdev
 	return nil
 }
 
+// readState parses what state_show and phys_state_show in drivers/infiniband/core/sysfs.c print.
 func readState(file *host.File, state *int) error {
 	return file.Parse(`a state such as "4: ACTIVE"`, func(content []byte) bool {
 		digits, _, _ := strings.Cut(string(content), ":")
 		number, ok := text.Uint(digits)
-		if ok = ok && number <= math.MaxUint8; ok {
-			*state = int(number)
+		if !ok || number > math.MaxUint8 {
+			return false
 		}
-		return ok
+		*state = int(number)
+		return true
 	})
-}
-
-// Rate asks the driver for the port's speed. The error is [readers.ErrAbsent] if it says that there is none.
-func (p *Port) Rate() (rate Rate, err error) {
-	err = p.file(&p.link.rate, "rate").Parse(`a rate such as "100 Gb/sec (4X EDR)"`, func(content []byte) (ok bool) {
-		rate, ok = parseRate(string(content))
-		return ok
-	})
-	if err == nil && rate.BitsPerSecond == 0 {
-		return Rate{}, errNoRate
-	}
-	return rate, err
-}
-
-var errNoRate = fault.Absent("rate", "the port has no speed", "")
-
-func parseRate(content string) (Rate, bool) {
-	// Zero needs no unit. An older vendor driver gives "0 GB/sec" for an empty cage.
-	if first, _, _ := strings.Cut(content, " "); first == "0" {
-		return Rate{}, true
-	}
-	number, rest, found := strings.Cut(content, "Gb/sec")
-	gigabits, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if valid := found && err == nil && gigabits >= 0 && gigabits < 1e6; !valid {
-		return Rate{}, false
-	}
-	rate := Rate{BitsPerSecond: uint64(math.Round(gigabits * 1e9))}
-	lanes, _, _ := strings.Cut(strings.TrimLeft(rest, " \t("), "X")
-	if count, ok := text.Uint(lanes); ok && count <= math.MaxUint8 {
-		rate.Lanes = int(count)
-	}
-	return rate, true
 }

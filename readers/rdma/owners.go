@@ -10,8 +10,8 @@ import (
 	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
-// Owner is a process, or with a name in brackets a kernel module. What is not known is empty: all of it
-// for a process outside the caller's PID namespace.
+// Owner is a process or a kernel module, whose name is then in brackets. A field that is not known is empty.
+// All of them are empty for a process outside the caller's PID namespace.
 type Owner struct {
 	PID         int    // of the thread that made the object
 	Name        string // the process's comm, which the kernel cuts at 15 bytes
@@ -52,6 +52,7 @@ type Ownership struct {
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
 var ErrSetTooLarge = errors.New("one has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
 
+// qpTypes names the values of enum ib_qp_type in include/rdma/ib_verbs.h.
 var qpTypes = map[int]string{
 	0: "smi", 1: "gsi", 2: "rc", 3: "uc", 4: "ud", 5: "raw_ipv6", 6: "raw_ethertype",
 	8: "raw_packet", 9: "xrc_ini", 10: "xrc_tgt", 255: "driver",
@@ -107,7 +108,8 @@ func (d *Device) describe(raw nldev.Owner) Owner {
 	if raw.PID == 0 {
 		return Owner{}
 	}
-	process, _ := d.host.Kernel().Process(raw.PID) // it may have ended, or /proc may hide it
+	// The process may have ended, or /proc may hide it. Its PID is then all that is known.
+	process, _ := d.host.Kernel().Process(raw.PID)
 	w := cgroup.Parse(process.Cgroups)
 	return Owner{
 		PID: int(raw.PID), Name: process.Name, ContainerID: w.ContainerID, PodUID: w.PodUID,

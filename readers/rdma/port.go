@@ -3,7 +3,6 @@ package rdma
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"syscall"
 
@@ -30,17 +29,25 @@ type Port struct {
 	link link
 }
 
-// Port returns a new reader of one of the device's ports. It reads nothing yet.
+// Port returns a new reader of one of the device's ports. It reads nothing yet, so if there is no such port, only its
+// methods say so. [Device.OpenPort] checks first. The caller must close the port.
 func (d *Device) Port(number int) *Port {
-	p := &Port{device: d, number: number, dir: d.dir + "/ports/" + strconv.Itoa(number), address: nldev.Port{Device: d.index, Number: uint32(number)}}
-	dir := func(name string) counterDir {
-		return counterDir{host: d.host, path: p.dir + "/" + name, settled: d.settled()}
+	dir := d.dir + "/ports/" + strconv.Itoa(number)
+	counters := func(name string) counterDir {
+		return counterDir{host: d.host, path: dir + "/" + name, settled: d.settled()}
 	}
-	p.standard, p.extended, p.hardware = dir("counters"), dir("counters_ext"), dir("hw_counters")
-	return p
+	return &Port{
+		device:   d,
+		number:   number,
+		dir:      dir,
+		address:  nldev.Port{Device: d.index, Number: uint32(number)},
+		standard: counters("counters"),
+		extended: counters("counters_ext"),
+		hardware: counters("hw_counters"),
+	}
 }
 
-// Close gives back the files that the port keeps open.
+// Close closes the files that the port keeps open.
 func (p *Port) Close() {
 	p.standard.close()
 	p.extended.close()
@@ -72,28 +79,43 @@ func standardName(extended string) string {
 }
 
 // Counters reads the standard counters that want accepts, or all if it is nil. Each costs the firmware one command.
-// A file in counters_ext takes the place and the name of its narrower twin in counters.
+// A file in counters_ext takes the place and the name of the narrower one in counters.
 // port_xmit_data and port_rcv_data count units of four bytes, whatever the link's width.
 func (p *Port) Counters(want func(name string) bool) ([]Counter, error) {
-	standardErr, extendedErr := p.standard.list(), p.extended.list()
-	if standardErr != nil && (!fault.IsAbsent(standardErr) || extendedErr != nil) {
+	standardErr := p.standard.list()
+	extendedErr := p.extended.list()
+	if standardErr != nil && !fault.IsAbsent(standardErr) {
 		return nil, standardErr
 	}
 	if extendedErr != nil && !fault.IsAbsent(extendedErr) {
 		return nil, extendedErr
 	}
-	values, extendedErr := p.extended.read(p.standardValues[:0], func(name string) bool { return want == nil || want(standardName(name)) })
+	if standardErr != nil && extendedErr != nil {
+		return nil, standardErr
+	}
+	wanted := func(name string) bool { return want == nil || want(name) }
+	values, extendedErr := p.extended.read(p.standardValues[:0], func(name string) bool { return wanted(standardName(name)) })
 	for i := range values {
 		values[i].Name = standardName(values[i].Name)
 	}
-	p.standardValues, standardErr = p.standard.read(values, func(name string) bool { return (want == nil || want(name)) && !p.isExtended(name) })
+	p.standardValues, standardErr = p.standard.read(values, func(name string) bool { return wanted(name) && !p.isExtended(name) })
 	return p.standardValues, errors.Join(extendedErr, standardErr)
 }
 
+// isExtended reports whether counters_ext has the counter with this standard name.
 func (p *Port) isExtended(name string) bool {
-	return slices.ContainsFunc(p.extended.names, func(extended string) bool { return standardName(extended) == name })
+	if len(p.extended.names) == 0 {
+		return false
+	}
+	for extended, standard := range extendedNames {
+		if standard == name && p.extended.has[extended] {
+			return true
+		}
+	}
+	return p.extended.has[name]
 }
 
+// widths has the number of bits of each standard counter, from the PORT_PMA_ATTR lines of drivers/infiniband/core/sysfs.c.
 var widths = map[string]int{
 	"local_link_integrity_errors": 4, "excessive_buffer_overrun_errors": 4,
 	"link_error_recovery": 8, "link_downed": 8, "port_xmit_constraint_errors": 8, "port_rcv_constraint_errors": 8,
@@ -104,7 +126,9 @@ var widths = map[string]int{
 
 // Saturated reports whether a value that Counters returned is stuck at its maximum. Narrow counters do not wrap.
 func (p *Port) Saturated(counter Counter) bool {
-	if counter.Value&(counter.Value+1) != 0 || counter.Value == 0 { // not all ones
+	// This test is cheap, and spares nearly all values the look-up below.
+	allOnes := counter.Value != 0 && counter.Value&(counter.Value+1) == 0
+	if !allOnes {
 		return false
 	}
 	width, narrow := widths[counter.Name]
@@ -112,36 +136,45 @@ func (p *Port) Saturated(counter Counter) bool {
 		return false
 	}
 	// Where the unicast counters exist, data and packets have 64 bits.
-	return width < 32 || counter.Name == "port_xmit_wait" || !slices.Contains(p.standard.names, "unicast_rcv_packets")
+	return width < 32 || counter.Name == "port_xmit_wait" || !p.standard.has["unicast_rcv_packets"]
 }
 
-// HardwareCounters reads the driver's own counters, enabled optional ones too, with one netlink request.
-// Where netlink cannot serve it reads the files that want accepts, or all if it is nil.
-// Neither says whether a value only grows, or how wide it is.
+// HardwareCounters reads the driver's own counters with one netlink request, including the optional ones that are enabled.
+// Where netlink cannot be used, it reads the files that want accepts, or all of them if want is nil.
+// The kernel does not say whether a value only grows, or how wide it is.
 func (p *Port) HardwareCounters(want func(name string) bool) ([]Counter, error) {
-	var netlinkErr error
 	if p.device.hasIndex {
-		if netlinkErr = p.netlink.Waiting(); netlinkErr == nil {
-			var err error
-			if p.replies, err = p.device.host.Kernel().PortCounters(p.address, p.replies); err == nil {
-				p.netlink.Succeeded()
-				p.netlinkWorked = true
-				p.hardwareValues = convert(p.hardwareValues, p.replies)
-				return p.hardwareValues, nil
-			}
-			netlinkErr = p.netlink.Failed(fault.Wrap(p.subject("hardware counters"), err))
+		counters, err := p.hardwareCountersFromNetlink()
+		if err == nil {
+			return counters, nil
 		}
-		if p.netlinkWorked && !errors.Is(netlinkErr, syscall.EMSGSIZE) {
-			return nil, netlinkErr // the driver has failed, and would again for every file
+		// If netlink has worked before and the answer was not too long, the driver has failed, and would for every file.
+		if p.netlinkWorked && !errors.Is(err, syscall.EMSGSIZE) {
+			return nil, err
 		}
 	}
-	// An old kernel, a port without counters and a failing driver all give EINVAL. The files tell them apart.
+	// An old kernel, a port without counters and a failing driver all give EINVAL. The files distinguish them.
 	err := p.hardware.list()
-	if err == nil {
-		p.hardwareValues, err = p.hardware.read(p.hardwareValues[:0], want)
-		return p.hardwareValues, err
+	if err != nil {
+		return nil, err
 	}
-	return nil, err
+	p.hardwareValues, err = p.hardware.read(p.hardwareValues[:0], want)
+	return p.hardwareValues, err
+}
+
+func (p *Port) hardwareCountersFromNetlink() ([]Counter, error) {
+	err := p.netlink.Waiting()
+	if err != nil {
+		return nil, err
+	}
+	p.replies, err = p.device.host.Kernel().PortCounters(p.address, p.replies)
+	if err != nil {
+		return nil, p.netlink.Failed(fault.Wrap(p.subject("hardware counters"), err))
+	}
+	p.netlink.Succeeded()
+	p.netlinkWorked = true
+	p.hardwareValues = convert(p.hardwareValues, p.replies)
+	return p.hardwareValues, nil
 }
 
 // OptionalCounters names the hardware counters that HardwareCounters returns only once an
@@ -157,7 +190,7 @@ func (p *Port) OptionalCounters() ([]string, error) {
 	return counterNames(counters), nil
 }
 
-// hardwareCounterNames asks the driver only if it may and a container's sysfs hides the files.
+// hardwareCounterNames lists the files. If a container's sysfs hides them, it asks the driver, provided that it may.
 func (p *Port) hardwareCounterNames(mayAskDriver bool) []string {
 	if p.hardware.list() == nil || !p.device.hasIndex || !mayAskDriver {
 		return p.hardware.names

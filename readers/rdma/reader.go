@@ -1,8 +1,12 @@
 // Package rdma reads the devices and ports of any RDMA driver, from sysfs and RDMA netlink.
+//
+// The kernel describes the files in Documentation/ABI/stable/sysfs-class-infiniband, and answers netlink in
+// drivers/infiniband/core/nldev.c.
 package rdma
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"syscall"
 
@@ -24,6 +28,7 @@ type Counter struct {
 	Value uint64
 }
 
+// convert copies netlink's counters, and reuses the memory of into.
 func convert(into []Counter, from []nldev.Counter) []Counter {
 	into = into[:0]
 	for _, counter := range from {
@@ -53,11 +58,12 @@ func (r *Reader) Devices() ([]*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	if slices.EqualFunc(entries, r.devices, func(e host.Entry, d *Device) bool { return e == d.entry && d.settled() }) {
+	isUnchanged := func(entry host.Entry, device *Device) bool { return entry == device.entry && device.settled() }
+	if slices.EqualFunc(entries, r.devices, isUnchanged) {
 		return slices.Clone(r.devices), nil
 	}
 
-	// Without netlink, sysfs serves; Resources tells why.
+	// If netlink fails, sysfs is used. The methods that need netlink return the reason.
 	numbered, netlinkErr := r.host.Kernel().Devices()
 	byName := make(map[string]nldev.Device, len(numbered))
 	for _, device := range numbered {
@@ -71,15 +77,40 @@ func (r *Reader) Devices() ([]*Device, error) {
 	for i, entry := range entries {
 		answer, hasIndex := byName[entry.Name]
 		device := known[entry]
-		if device == nil || netlinkErr == nil && (device.hasIndex != hasIndex || device.index != answer.Index || device.parent != answer.Parent) {
-			device = &Device{host: r.host, entry: entry, dir: classDir + "/" + entry.Name, index: answer.Index, hasIndex: hasIndex, parent: answer.Parent}
-			device.netlinkErr = netlinkFailure(netlinkErr)
+		if device == nil || netlinkErr == nil && !device.agreesWith(answer, hasIndex) {
+			device = &Device{
+				host:       r.host,
+				entry:      entry,
+				dir:        classDir + "/" + entry.Name,
+				index:      answer.Index,
+				hasIndex:   hasIndex,
+				netlinkErr: netlinkFailure(netlinkErr),
+				parent:     answer.Parent,
+			}
 		}
 		r.devices[i] = device
 	}
 	return slices.Clone(r.devices), nil
 }
 
+// Device finds a device by its name, as [Reader.Devices] would list it. If there is none, the error is [readers.ErrAbsent].
+func (r *Reader) Device(name string) (*Device, error) {
+	devices, err := r.Devices()
+	subject := fmt.Sprintf("RDMA device %q", name)
+	if err != nil {
+		return nil, fault.Wrap(subject, err)
+	}
+	names := make([]string, len(devices))
+	for i, device := range devices {
+		if device.Name() == name {
+			return device, nil
+		}
+		names[i] = device.Name()
+	}
+	return nil, fault.Absent(subject, "there is no such device", fmt.Sprintf("use one of %q", names))
+}
+
+// netlinkFailure explains why a device has no netlink index, given the error of netlink's list of devices.
 func netlinkFailure(err error) error {
 	if err == nil || !errors.Is(fault.KindOf(err), fault.ErrForbidden) && !errors.Is(err, syscall.EAFNOSUPPORT) {
 		return fault.Absent("RDMA netlink", "it does not know the device", "")

@@ -2,7 +2,7 @@ package rdma
 
 import "slices"
 
-// signatures tell a driver by its hardware counters, for a device whose link to its driver is missing.
+// signatures identify a driver by its hardware counters, for a device whose link to its driver is missing.
 // The first entry with any of its counters present wins. mlx5 comes last, since mana and the later versions of
 // bnxt_re use many of its names.
 var signatures = []struct {
