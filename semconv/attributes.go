@@ -19,7 +19,7 @@ const (
 	LinkLayerKey        attribute.Key = "rdma.port.link_layer"
 	LinkWidthKey        attribute.Key = "rdma.port.link_width"   // int, lanes
 	RepresentorKey      attribute.Key = "rdma.port.representor"  // bool
-	NamespaceKey        attribute.Key = "rdma.network_namespace" // int, its inode; only where no pod is known
+	NamespaceKey        attribute.Key = "rdma.network_namespace" // int, the namespace's inode; set only where no pod is known
 	PriorityKey         attribute.Key = "rdma.priority"          // int
 	LaneKey             attribute.Key = "rdma.lane"              // int
 	SeverityKey         attribute.Key = "rdma.pause.severity"    // warning, error

@@ -46,7 +46,8 @@ const (
 )
 
 func ethtoolMetrics() []Metric {
-	byPriority, byBoth := keys{PriorityKey}, keys{DirectionKey, PriorityKey}
+	byPriority := keys{PriorityKey}
+	byBoth := keys{DirectionKey, PriorityKey}
 	statistics := group(FamilyEthtool, keys{DeviceNameKey, PortNumberKey, InterfaceKey, PodUIDKey, NamespaceKey}, []entry{
 		{PauseFrames, Counter, "{frame}", "{rx,tx}_{prioN,global}_pause", "Pause frames. Without a priority, those of the whole link.", byBoth},
 		{PauseTime, Counter, "s", "{rx,tx}_{prioN,global}_pause_duration", "Time paused by the peer (receive), or pausing it (transmit).", byBoth},

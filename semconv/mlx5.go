@@ -3,14 +3,14 @@ package semconv
 // MLX5Prefix comes before the kernel's name of an mlx5 hardware counter.
 const MLX5Prefix = "rdma.mlx5."
 
-// Flow counters, which only the process that made them can export.
+// Metrics of flow counters. Only the process that created a flow counter can read and export it.
 const (
 	FlowIO      = "rdma.mlx5.flow.io"
 	FlowPackets = "rdma.mlx5.flow.packets"
 )
 
 func mlx5Metrics() []Metric {
-	return group(FamilyMLX5, ofPort, kernelNamed(MLX5Prefix, "hw_counters/", []named{
+	return group(FamilyMLX5, ofPort, kernelNamed(MLX5Prefix, "hw_counters/", []kernelCounter{
 		{"rx_write_requests", "{request}", "RDMA Write requests received."},
 		{"rx_read_requests", "{request}", "RDMA Read requests received."},
 		{"rx_atomic_requests", "{request}", "Atomic requests received."},
@@ -53,8 +53,9 @@ func mlx5Metrics() []Metric {
 }
 
 func flowMetrics() []Metric {
-	return group(FamilyFlow, keys{FlowNameKey}, []entry{
+	metrics := group(FamilyFlow, keys{FlowNameKey}, []entry{
 		{FlowIO, Counter, "By", "uverbs counters", "Traffic that matched a flow.", nil},
 		{FlowPackets, Counter, "{packet}", "uverbs counters", "Packets that matched a flow.", nil},
 	}...)
+	return withEssential(metrics, FlowIO)
 }

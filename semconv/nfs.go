@@ -2,7 +2,8 @@ package semconv
 
 import "slices"
 
-// These come before the kernel's names: the server's rdma_stat files, and the client's fields in mountstats.
+// The prefixes of the metrics that keep the kernel's name. The server's are named after its rdma_stat_* files, and the
+// client's after the fields of a transport in mountstats.
 const (
 	NFSServerPrefix = "rdma.nfs.server."
 	NFSClientPrefix = "rdma.nfs.client."
@@ -23,8 +24,8 @@ const (
 )
 
 func nfsMetrics() []Metric {
-	return slices.Concat(
-		group(FamilyNFS, nil, kernelNamed(NFSServerPrefix, "rdma_stat_", []named{
+	metrics := slices.Concat(
+		group(FamilyNFS, nil, kernelNamed(NFSServerPrefix, "rdma_stat_", []kernelCounter{
 			{"recv", "{message}", "RPC messages received."},
 			{"read", "{segment}", "RDMA Read segments set up."},
 			{"write", "{segment}", "RDMA Write segments set up."},
@@ -43,9 +44,11 @@ func nfsMetrics() []Metric {
 			{NFSClientConnectTime, Gauge, "s", "mountstats connect_time", "The most time that any one transport has spent connecting.", nil},
 			{NFSClientIdleTime, Gauge, "s", "mountstats idle_time", "Time since any transport was last used.", nil},
 		}...)...))
+	return withEssential(metrics, NFSServerPrefix+"sq_starve", NFSClientPrefix+"sends", NFSClientPrefix+"connect_count")
 }
 
-var nfsClient = []named{
+// nfsClient has the counters that xprt_rdma_print_stats prints (net/sunrpc/xprtrdma/transport.c).
+var nfsClient = []kernelCounter{
 	{"bind_count", "{bind}", "Port lookups through rpcbind."},
 	{"connect_count", "{connect}", "Connects."},
 	{"sends", "{request}", "Requests sent."},

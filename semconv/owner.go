@@ -1,6 +1,6 @@
 package semconv
 
-// Who holds a device's objects.
+// Metrics that say which process, container or job holds a device's objects.
 const (
 	OwnerResourceCount   = "rdma.owner.resource.count"
 	OwnerMemoryUsage     = "rdma.owner.memory.usage"

@@ -2,7 +2,8 @@ package semconv
 
 import "strings"
 
-// PortPrefix comes before a standard counter's name, lower-cased and without "port_".
+// PortPrefix begins the name of each metric of a port. A standard InfiniBand counter follows it in lower case and
+// without "port_", so that port_rcv_errors is rdma.port.rcv_errors.
 const PortPrefix = "rdma.port."
 
 // Metrics of any driver's ports and devices.
@@ -27,7 +28,7 @@ const (
 	DeviceHardwareGauge   = "rdma.device.hw_gauge"
 )
 
-// Congestion and loss, the same for every vendor.
+// Metrics of congestion and loss. They have the same names for every vendor, whatever its driver calls the counters.
 const (
 	PortCNPPackets    = "rdma.port.cnp.packets"
 	PortECNMarks      = "rdma.port.ecn_marks"
@@ -38,7 +39,8 @@ const (
 )
 
 func portMetrics() []Metric {
-	ofTraffic := keys{DirectionKey, InterfaceKey} // the interface only where a bond's members stand in for the port
+	// Traffic has an interface only where it is taken from the statistics of a bond's members.
+	ofTraffic := keys{DirectionKey, InterfaceKey}
 	entries := []entry{
 		{PortIO, Counter, "By", "counters/port_{rcv,xmit}_data times 4, or the driver's own", "RDMA traffic.", ofTraffic},
 		{PortPackets, Counter, "{packet}", "counters/port_{rcv,xmit}_packets, or the driver's own", "RDMA packets.", ofTraffic},
@@ -53,7 +55,7 @@ func portMetrics() []Metric {
 		{PortHardwareCounter, Counter, "{count}", "hw_counters/*, counters/*", "A counter that has no metric of its own and is known to only grow.", byCounter},
 		{PortHardwareGauge, Gauge, "{count}", "hw_counters/*", "The raw value of a level, or of a counter whose nature is not known.", byCounter},
 	}
-	for _, c := range []named{
+	for _, c := range []kernelCounter{
 		{"unicast_rcv_packets", "{packet}", "Unicast packets received."},
 		{"unicast_xmit_packets", "{packet}", "Unicast packets sent."},
 		{"multicast_rcv_packets", "{packet}", "Multicast packets received."},
@@ -73,9 +75,12 @@ func portMetrics() []Metric {
 		{"excessive_buffer_overrun_errors", "{error}", "Times that the receive buffer overran in several flow control periods in a row."},
 		{"VL15_dropped", "{packet}", "Subnet management packets dropped for lack of buffers."},
 	} {
-		entries = append(entries, entry{PortPrefix + strings.ToLower(strings.TrimPrefix(c.name, "port_")), Counter, c.unit, "counters/" + c.name, c.description, nil})
+		name := PortPrefix + strings.ToLower(strings.TrimPrefix(c.name, "port_"))
+		entries = append(entries, entry{name, Counter, c.unit, "counters/" + c.name, c.description, nil})
 	}
-	return group(FamilyPort, ofPort, entries...)
+	return withEssential(group(FamilyPort, ofPort, entries...),
+		PortIO, PortUp, PortSpeed,
+		PortPrefix+"link_downed", PortPrefix+"symbol_error", PortPrefix+"rcv_errors", PortPrefix+"xmit_discards", PortPrefix+"xmit_wait")
 }
 
 func deviceMetrics() []Metric {
@@ -91,7 +96,7 @@ func deviceMetrics() []Metric {
 
 func neutralMetrics() []Metric {
 	const source = "hw_counters/, by driver"
-	return group(FamilyPort, ofPort, []entry{
+	metrics := group(FamilyPort, ofPort, []entry{
 		{PortCNPPackets, Counter, "{packet}", source, "Congestion notification packets.", byDirection},
 		{PortECNMarks, Counter, "{packet}", source, "Packets received that the network had marked as having met congestion.", nil},
 		{PortRetransmits, Counter, "{retransmit}", source, "Retransmissions. Drivers count events or packets, so compare with zero and not between vendors.", nil},
@@ -99,4 +104,5 @@ func neutralMetrics() []Metric {
 		{PortOutOfSequence, Counter, "{packet}", source, "Packets received out of order, as a rule after a loss.", nil},
 		{PortOutOfBuffer, Counter, "{packet}", source, "Packets refused because the application had posted no receive buffer.", nil},
 	}...)
+	return withEssential(metrics, PortECNMarks, PortRetransmits, PortOutOfBuffer)
 }

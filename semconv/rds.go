@@ -17,9 +17,12 @@ const (
 
 func rdsMetrics() []Metric {
 	const connections = "RDS_INFO_CONNECTIONS"
-	return slices.Concat(
+	metrics := slices.Concat(
 		group(FamilyRDS, byCPU, slices.Concat(
-			kernelNamed(RDSPrefix, "", rdsCore), kernelNamed(RDSPrefix+"ib.", "ib_", slices.Concat(rdsIB, rdsPools())), kernelNamed(RDSPrefix+"tcp.", "tcp_", rdsTCP))...),
+			kernelNamed(RDSPrefix, "", rdsCore),
+			kernelNamed(RDSPrefix+"ib.", "ib_", slices.Concat(rdsIB, rdsPools())),
+			kernelNamed(RDSPrefix+"tcp.", "tcp_", rdsTCP),
+		)...),
 		group(FamilyRDS, nil, []entry{
 			{RDSOther, Gauge, "{count}", "RDS_INFO_COUNTERS", "The raw value of a level, or of a counter whose nature is not known.", byCounter},
 			{RDSConnectionCount, UpDown, "{connection}", connections, "Connections: connected, connecting, down or (Oracle) error.", keys{RDSTransportKey, RDSStateKey}},
@@ -30,9 +33,11 @@ func rdsMetrics() []Metric {
 			{RDSConnectionMessages, Counter, "{message}", connections, "Messages on the connection's first path. Needs RDS peers.", byDirection},
 			{RDSConnectionQueueSize, UpDown, "{message}", "RDS_INFO_*_MESSAGES", "Messages waiting to be sent, acknowledged or read. Needs RDS peers, and the receive queue also unsafe reads.", keys{RDSQueueKey}},
 		}...))
+	return withEssential(metrics, RDSConnectionCount, RDSPrefix+"conn_reset", RDSPrefix+"copy_to_user", RDSPrefix+"copy_from_user")
 }
 
-var rdsCore = []named{
+// rdsCore has the counters of net/rds/stats.c, followed by those that only Oracle's kernels have.
+var rdsCore = []kernelCounter{
 	{"conn_reset", "{reset}", "Connections that were reset."},
 	{"recv_drop_bad_checksum", "{message}", "Messages dropped for a bad header checksum."},
 	{"recv_drop_old_seq", "{message}", "Retransmitted messages dropped because they had arrived before."},
@@ -84,7 +89,8 @@ var rdsCore = []named{
 	{"qos_threshold_exceeded", "{message}", "Messages too large for their type of service. Oracle only."},
 }
 
-var rdsIB = []named{
+// rdsIB has the counters of net/rds/ib_stats.c, except for those of rdsPools.
+var rdsIB = []kernelCounter{
 	{"connect_raced", "{race}", "Times both ends connected at once."},
 	{"listen_closed_stale", "{connection}", "Stale connections closed when the peer connected again."},
 	{"evt_handler_call", "{call}", "Calls of the completion interrupt handlers."},
@@ -116,10 +122,12 @@ var rdsIB = []named{
 	{"atomic_fadd", "{operation}", "Atomic fetch-and-add operations."},
 }
 
-func rdsPools() []named {
-	var counters []named
-	for _, pool := range [][2]string{{"8k_", "the 8K pool"}, {"1m_", "the 1M pool"}, {"", "the only pool of old kernels"}} {
-		for _, c := range []named{
+// rdsPools returns the counters that each pool of memory regions has.
+func rdsPools() []kernelCounter {
+	var counters []kernelCounter
+	pools := []struct{ prefix, title string }{{"8k_", "the 8K pool"}, {"1m_", "the 1M pool"}, {"", "the only pool of old kernels"}}
+	for _, pool := range pools {
+		for _, c := range []kernelCounter{
 			{"alloc", "{region}", "Memory regions allocated"},
 			{"free", "{region}", "Memory regions freed"},
 			{"used", "{use}", "Uses of a memory region"},
@@ -127,13 +135,14 @@ func rdsPools() []named {
 			{"pool_wait", "{wait}", "Waits for a free memory region"},
 			{"pool_depleted", "{event}", "Times no memory region was left"},
 		} {
-			counters = append(counters, named{"rdma_mr_" + pool[0] + c.name, c.unit, c.description + ", in " + pool[1] + "."})
+			counters = append(counters, kernelCounter{"rdma_mr_" + pool.prefix + c.name, c.unit, c.description + ", in " + pool.title + "."})
 		}
 	}
 	return counters
 }
 
-var rdsTCP = []named{
+// rdsTCP has the counters of net/rds/tcp_stats.c.
+var rdsTCP = []kernelCounter{
 	{"data_ready_calls", "{call}", "Times a TCP socket had data."},
 	{"write_space_calls", "{call}", "Times a TCP socket had room again."},
 	{"sndbuf_full", "{event}", "Times a TCP socket's send buffer was full."},

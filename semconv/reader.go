@@ -1,6 +1,6 @@
 package semconv
 
-// Metrics of the readers themselves. A family that the host does not have has none.
+// Metrics that say how the reading itself goes. They have no series for a family that the host does not have.
 const (
 	ReaderUp            = "rdma.reader.up"
 	ReaderErrors        = "rdma.reader.errors"
@@ -10,11 +10,13 @@ const (
 )
 
 func readerMetrics() []Metric {
-	return group("", keys{ReaderNameKey, DeviceNameKey}, []entry{
-		{ReaderUp, UpDown, "1", "", "0 if a read is stuck or gave nothing at all, else 1.", nil},
-		{ReaderErrors, Counter, "{error}", "", "Failed reads: forbidden, malformed, timeout, panic or unreadable.", keys{ErrorTypeKey}},
+	metrics := group("", keys{ReaderNameKey, DeviceNameKey}, []entry{
+		{ReaderUp, UpDown, "1", "", "0 if a read is stuck, if a read gave nothing at all, or while a source that the deadline cut off has never been read. Otherwise 1.", nil},
+		{ReaderErrors, Counter, "{error}", "", "Failed reads, by their type: forbidden, malformed, timeout (a read is stuck), " +
+			"deadline (the collection ended before the source was read), panic or unreadable.", keys{ErrorTypeKey}},
 		{ReaderTime, Counter, "s", "", "Time spent reading.", nil},
-		{ReaderAge, Gauge, "s", "", "Age of the oldest value that is repeated for want of a new one; 0 if all are new.", nil},
+		{ReaderAge, Gauge, "s", "", "Age of the oldest value that is repeated because no new one could be read. It is 0 if all values are new.", nil},
 		{ReaderDroppedSeries, UpDown, "{series}", "", "Series left out because an instrument is at its limit. Absent if none are.", nil},
 	}...)
+	return withEssential(metrics, ReaderUp)
 }

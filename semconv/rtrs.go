@@ -1,6 +1,6 @@
 package semconv
 
-// Metrics of RTRS.
+// Metrics of RTRS, the RDMA transport below the RNBD block device.
 const (
 	RTRSIO            = "rdma.rtrs.io"
 	RTRSRequests      = "rdma.rtrs.requests"
@@ -24,6 +24,7 @@ func rtrsMetrics() []Metric {
 		{RTRSPathUp, UpDown, "1", "state", "1 if a client's path is connected, else 0.", nil},
 		{RTRSHeartbeat, Gauge, "s", "cur_latency", "Round trip of a client's last heartbeat; not the latency of I/O.", nil},
 	}...)
-	return append(paths, group(FamilyRTRS, keys{RTRSRoleKey, RTRSSessionKey},
-		entry{RTRSSessionInfo, UpDown, "1", "mpath_policy", "Always 1; has a client session's multipath policy.", keys{RTRSPolicyKey}})...)
+	sessions := group(FamilyRTRS, keys{RTRSRoleKey, RTRSSessionKey},
+		entry{RTRSSessionInfo, UpDown, "1", "mpath_policy", "Always 1; has a client session's multipath policy.", keys{RTRSPolicyKey}})
+	return withEssential(append(paths, sessions...), RTRSIO, RTRSPathUp, RTRSReconnects)
 }

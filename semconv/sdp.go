@@ -14,12 +14,12 @@ const (
 )
 
 func sdpMetrics() []Metric {
-	const stats, estimated = "sdpstats ", " The sum is a lower bound."
+	const stats = "sdpstats "
 	histogram := func(name, unit, description string) entry {
-		return entry{SDPPrefix + name, Histogram, unit, stats + name, description + estimated, nil}
+		return entry{SDPPrefix + name, Histogram, unit, stats + name, description + " The sum is a lower bound.", nil}
 	}
-	return slices.Concat(
-		group(FamilySDP, byCPU, kernelNamed(SDPPrefix, stats, []named{
+	metrics := slices.Concat(
+		group(FamilySDP, byCPU, kernelNamed(SDPPrefix, stats, []kernelCounter{
 			{"sendmsg", "{call}", "Send calls."},
 			{"recvmsg", "{call}", "Receive calls."},
 			{"rx_int_count", "{interrupt}", "Receive interrupts."},
@@ -37,9 +37,11 @@ func sdpMetrics() []Metric {
 			{SDPSocketCount, UpDown, "{socket}", "/proc/net/sdp", "Sockets.", keys{ConnectionStateKey}},
 			{SDPSocketQueue, UpDown, "By", "/proc/net/sdp", "Data waiting on all sockets.", byDirection},
 		}...))
+	return withEssential(metrics, SDPPrefix+"rx_bytes", SDPPrefix+"tx_bytes")
 }
 
-var sdpCounters = []named{
+// sdpCounters has the lines of /proc/net/sdpstats that have no value for each CPU. The driver is not in Linux itself.
+var sdpCounters = []kernelCounter{
 	{"rx_bytes", "By", "Data received."},
 	{"tx_bytes", "By", "Data sent."},
 	{"memcpy_count", "By", "Data copied for sending."},

@@ -4,6 +4,7 @@ package semconv
 
 import (
 	"slices"
+	"sync"
 
 	"go.opentelemetry.io/otel/attribute"
 )
@@ -11,7 +12,8 @@ import (
 // Kind is the kind of instrument that a metric is.
 type Kind string
 
-// The kinds. Levels that can be added up are up-down counters.
+// The kinds of instrument. A value that rises and falls is an up-down counter if it makes sense to add up its series,
+// and a gauge if it does not.
 const (
 	Counter   Kind = "counter"
 	UpDown    Kind = "updown"
@@ -34,7 +36,7 @@ const (
 	FamilyNFS     Family = "nfs"
 )
 
-// SamplesSuffix follows a histogram's name in that of the counter of its samples.
+// SamplesSuffix is added to a histogram's name to give the name of the counter of its samples.
 const SamplesSuffix = ".samples"
 
 // Metric describes one metric.
@@ -44,69 +46,53 @@ type Metric struct {
 	Kind        Kind
 	Unit        string
 	Description string
-	Source      string          // where the kernel has it
-	Attributes  []attribute.Key // all that a series can have
-	Essential   bool            // part of the preset for backends that bill by series
+	// Source says where the kernel has the value. It is written for people, and no code depends on its wording.
+	Source string
+	// Attributes are all those that a series of the metric can have.
+	Attributes []attribute.Key
+	// Essential is set if the metric is in the small preset for backends that bill by series.
+	Essential bool
 }
 
-// IsFloat reports whether values are float64, as seconds and ratios are. All others are int64.
-func (m Metric) IsFloat() bool { return m.Unit == "s" || m.Unit == "1" && m.Kind == Gauge }
+// IsFloat reports whether the metric's values are float64. That is so for seconds, and for gauges of a ratio, a
+// temperature, a power, a current or a voltage. All other values are int64.
+func (m Metric) IsFloat() bool {
+	switch m.Unit {
+	case "s":
+		return true
+	case "1", "Cel", "W", "A", "V":
+		return m.Kind == Gauge
+	}
+	return false
+}
 
-// All returns a new copy of the catalogue.
+// All returns a new copy of the catalogue. The metrics of a family are next to each other.
 func All() []Metric {
 	return slices.Concat(
-		portMetrics(), deviceMetrics(), neutralMetrics(), ownerMetrics(), mlx5Metrics(), flowMetrics(), ethtoolMetrics(), pciePathMetrics(),
-		rdsMetrics(), sdpMetrics(), rtrsMetrics(), nfsMetrics(), readerMetrics())
+		portMetrics(), deviceMetrics(), neutralMetrics(), ownerMetrics(),
+		mlx5Metrics(),
+		flowMetrics(),
+		ethtoolMetrics(), pciePathMetrics(),
+		rdsMetrics(),
+		sdpMetrics(),
+		rtrsMetrics(),
+		nfsMetrics(),
+		readerMetrics(),
+	)
 }
 
-// entry is a line of the catalogue.
-type entry struct {
-	name        string
-	kind        Kind
-	unit        string
-	source      string
-	description string
-	extra       keys
-}
-
-type keys = []attribute.Key
-
-func group(family Family, common keys, entries ...entry) []Metric {
-	var metrics []Metric
-	for _, e := range entries {
-		m := Metric{
-			Name: e.name, Family: family, Kind: e.kind, Unit: e.unit, Description: e.description, Source: e.source,
-			Attributes: slices.Concat(common, e.extra), Essential: slices.Contains(essential, e.name),
-		}
-		metrics = append(metrics, m)
-		if m.Kind == Histogram {
-			m.Name, m.Kind, m.Unit = e.name+SamplesSuffix, Counter, "{sample}"
-			m.Description, m.Attributes = "Values counted in "+e.name+".", slices.Clone(m.Attributes)
-			metrics = append(metrics, m)
-		}
+var metricsByName = sync.OnceValue(func() map[string]Metric {
+	byName := map[string]Metric{}
+	for _, m := range All() {
+		byName[m.Name] = m
 	}
-	return metrics
-}
+	return byName
+})
 
-// named is a counter that keeps the kernel's name.
-type named struct{ name, unit, description string }
-
-func kernelNamed(prefix, sourcePrefix string, counters []named) []entry {
-	entries := make([]entry, len(counters))
-	for i, c := range counters {
-		entries[i] = entry{prefix + c.name, Counter, c.unit, sourcePrefix + c.name, c.description, nil}
-	}
-	return entries
-}
-
-var essential = []string{
-	PortIO, PortUp, PortSpeed,
-	PortPrefix + "link_downed", PortPrefix + "symbol_error", PortPrefix + "rcv_errors", PortPrefix + "xmit_discards", PortPrefix + "xmit_wait",
-	PortECNMarks, PortRetransmits, PortOutOfBuffer,
-	FlowIO,
-	RDSConnectionCount, RDSPrefix + "conn_reset", RDSPrefix + "copy_to_user", RDSPrefix + "copy_from_user",
-	SDPPrefix + "rx_bytes", SDPPrefix + "tx_bytes",
-	RTRSIO, RTRSPathUp, RTRSReconnects,
-	NFSServerPrefix + "sq_starve", NFSClientPrefix + "sends", NFSClientPrefix + "connect_count",
-	ReaderUp,
+// Lookup returns the metric that has the given OpenTelemetry name, such as "rdma.port.io", and reports whether there
+// is one. The caller gets a copy, and may change it.
+func Lookup(name string) (Metric, bool) {
+	m, found := metricsByName()[name]
+	m.Attributes = slices.Clone(m.Attributes)
+	return m, found
 }
