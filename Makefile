@@ -15,7 +15,7 @@ build:
 	$(STATIC) go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
 
 demo:
-	@go run ./internal/tools/demo/tour
+	@go run ./internal/tools/tour
 
 test:
 	@set -e; for module in $(MODULES); do go -C $$module test $(RACE) ./...; done

@@ -4,6 +4,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,17 +16,24 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Point is the value of a series.
+// Point is the value of a series in one collection. A gauge or an up-down counter may be negative.
 type Point struct {
 	Name, Unit string
 	Kind       semconv.Kind
 	Attributes attribute.Set
-	IsFloat    bool
-	Int        int64
-	Float      float64 // set for integers too; a histogram's sum
-	Bounds     []float64
-	Counts     []uint64
-	Read       uint64 // see collect.Point
+
+	// IsFloat says whether Float or Int has the exact value.
+	IsFloat bool
+	Int     int64
+	// Float is set for integers too. For a histogram it is the sum of the samples.
+	Float float64
+
+	// Bounds and Counts are the buckets of a histogram.
+	Bounds []float64
+	Counts []uint64
+
+	// Read stays the same while an old value is repeated, as in collect.Point.
+	Read uint64
 }
 
 // Take collects once.
@@ -33,8 +41,12 @@ func Take(ctx context.Context, engine *collect.Engine) []Point {
 	var points []Point
 	engine.Collect(ctx, func(p *collect.Point) {
 		point := Point{
-			Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(), Read: p.Read,
-			IsFloat: p.Metric.IsFloat() || p.Metric.Kind == semconv.Histogram, Float: p.Float(), Bounds: p.Bounds, Counts: slices.Clone(p.Counts),
+			Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(),
+			IsFloat: p.Metric.IsFloat() || p.Metric.Kind == semconv.Histogram,
+			Float:   p.Float(),
+			Bounds:  p.Bounds,
+			Counts:  slices.Clone(p.Counts), // The engine uses its slice again in the next collection.
+			Read:    p.Read,
 		}
 		if !point.IsFloat {
 			point.Int = p.Int()
@@ -44,7 +56,18 @@ func Take(ctx context.Context, engine *collect.Engine) []Point {
 	return points
 }
 
-// Attribute returns an attribute's value as text, or "".
+// Named yields the points of one metric.
+func Named(points []Point, name string) iter.Seq[*Point] {
+	return func(yield func(*Point) bool) {
+		for i := range points {
+			if points[i].Name == name && !yield(&points[i]) {
+				return
+			}
+		}
+	}
+}
+
+// Attribute returns an attribute's value as text, or "" if the point does not have it.
 func (p *Point) Attribute(key attribute.Key) string {
 	if value, ok := p.Attributes.Value(key); ok {
 		return value.String()
@@ -61,7 +84,7 @@ func (p *Point) Labels() string {
 	return strings.Join(pairs, ",")
 }
 
-// Series returns "name{labels}", which tells the point from all others of its collection.
+// Series returns "name{labels}", which no other point of the same collection has.
 func (p *Point) Series() string { return p.Name + "{" + p.Labels() + "}" }
 
 // Samples returns the number of a histogram's samples.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/otelrdma/otelrdma/internal/family/ports"
 	"github.com/otelrdma/otelrdma/internal/testkit"
-	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
@@ -73,8 +73,8 @@ func TestEveryCounterIsExportedOrLeftOutByARule(t *testing.T) {
 			}
 			if layer == guest.InfiniBand {
 				cost := port.Cost(func() { listedByEthtool(t, port) })
-				if cost.Total() != manual.IPoIBStatisticsCost {
-					t.Errorf("the manual leaves out IPoIB's statistics for their %d commands, but they cost %v", manual.IPoIBStatisticsCost, cost)
+				if cost.Total() != ports.IPoIBStatisticsCost {
+					t.Errorf("the manual leaves out IPoIB's statistics for their %d commands, but they cost %v", ports.IPoIBStatisticsCost, cost)
 				}
 				return
 			}
@@ -89,7 +89,7 @@ func TestEveryCounterIsExportedOrLeftOutByARule(t *testing.T) {
 func checkOmissions(t *testing.T, exported []origin, leftOut []string) {
 	t.Helper()
 	rulesFor := func(name string) (rules []string) {
-		for _, omission := range manual.Omissions() {
+		for _, omission := range ports.Descriptor().Manual.Omissions {
 			if omission.Covers(name) {
 				rules = append(rules, omission.What)
 			}
@@ -124,7 +124,7 @@ func TestEveryMetricAppearsOrTheManualSaysWhoHasIt(t *testing.T) {
 	})
 
 	lacking := map[string]bool{}
-	for _, availability := range manual.Availabilities() {
+	for _, availability := range ports.Descriptor().Manual.Availabilities {
 		for _, name := range availability.Metrics {
 			lacking[name] = slices.Contains(availability.Lacking, kernelSeries())
 		}

@@ -34,7 +34,7 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
-func report(t *testing.T, k host.Kernel) string {
+func reportOn(t *testing.T, k host.Kernel) string {
 	t.Helper()
 	var lines strings.Builder
 	portsOnly := func(c *collect.Config) { c.Families.Include = []string{"port", "ethtool"} }
@@ -88,7 +88,7 @@ func TestAdviceFitsTheCause(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := report(t, c.host)
+			got := reportOn(t, c.host)
 			for _, want := range c.says {
 				if !strings.Contains(got, want) {
 					t.Errorf("no %q in:\n%s", want, got)

@@ -3,33 +3,45 @@ package manual
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/tools/demo"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-func seriesCosts() (rows string) {
-	for _, port := range [][2]string{{"mlx5_0", "mlx5, InfiniBand"}, {"mlx5_1", "mlx5, RoCE with PFC on one priority"}, {"rxe0", "Soft-RoCE"}} {
-		rows += fmt.Sprintf("| %s | %d | %d |\n", port[1], countSeries(port[0], false), countSeries(port[0], true))
+// seriesCountRows returns a row for each device whose series a family wants counted.
+func seriesCountRows() string {
+	var rows strings.Builder
+	for _, d := range families.All() {
+		for _, device := range d.Manual.SeriesCounts {
+			fmt.Fprintf(&rows, "| %s | %d | %d |\n", device.Description, countSeries(d, device.Name, false), countSeries(d, device.Name, true))
+		}
 	}
-	return rows
+	return rows.String()
 }
 
-func countSeries(device string, essential bool) (count int) {
+// countSeries counts the series that one family has for a device of the built-in recording. Neither the recording nor
+// the configuration comes from a user, so an error here is a bug.
+func countSeries(d family.Descriptor, device string, essential bool) int {
 	config := collect.DefaultConfig()
 	if err := demo.Use(&config); err != nil {
 		panic(err)
 	}
-	config.Owners, config.Essential, config.Families.Exclude, config.ReadTimeout = false, essential, []string{"rtrs"}, time.Minute
-	engine, err := families.NewEngine(config)
+	config.Owners = false // The demo switches them on, but they are not in the default.
+	config.Essential = essential
+	config.ReadTimeout = time.Minute // A busy machine must not change the page.
+	engine, err := collect.New(config, d.Sources)
 	if err != nil {
 		panic(err)
 	}
 	defer engine.Close()
+
+	count := 0
 	for _, p := range snapshot.Take(context.Background(), engine) {
 		if p.Attribute(semconv.DeviceNameKey) == device {
 			count++

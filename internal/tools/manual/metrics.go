@@ -1,4 +1,3 @@
-// Package manual writes the pages of docs/ that are made from the catalogue.
 package manual
 
 import (
@@ -9,40 +8,28 @@ import (
 	"github.com/prometheus/otlptranslator"
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Pages returns each page by its path in the repository.
-func Pages() map[string]string {
-	return map[string]string{"docs/metrics.md": metricsPage(), "docs/drivers.md": driversPage()}
-}
-
-const generated = "<!-- Made by \"make docs\" from internal/tools/manual. Do not edit. -->\n"
-
-// PrometheusName is a metric's name under the exporters' default translation.
+// PrometheusName returns a metric's name under the exporters' default translation.
 func PrometheusName(m semconv.Metric) string {
-	kinds := map[semconv.Kind]otlptranslator.MetricType{
-		semconv.Counter: otlptranslator.MetricTypeMonotonicCounter, semconv.UpDown: otlptranslator.MetricTypeNonMonotonicCounter,
-		semconv.Gauge: otlptranslator.MetricTypeGauge, semconv.Histogram: otlptranslator.MetricTypeHistogram,
+	types := map[semconv.Kind]otlptranslator.MetricType{
+		semconv.Counter:   otlptranslator.MetricTypeMonotonicCounter,
+		semconv.UpDown:    otlptranslator.MetricTypeNonMonotonicCounter,
+		semconv.Gauge:     otlptranslator.MetricTypeGauge,
+		semconv.Histogram: otlptranslator.MetricTypeHistogram,
 	}
 	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
-	name, _ := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kinds[m.Kind]}) // it fails for an empty name only
+	// Build fails only for an empty name, which the catalogue's own test rules out.
+	name, _ := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: types[m.Kind]})
 	return name
-}
-
-func code[T ~string](items ...T) string {
-	var quoted []string
-	for _, item := range items {
-		if item != "" {
-			quoted = append(quoted, "`"+string(item)+"`")
-		}
-	}
-	return strings.Join(quoted, ", ")
 }
 
 func metricsPage() string {
 	var page strings.Builder
-	page.WriteString(generated + `# Metrics
+	page.WriteString(`# Metrics
 
 Units are base units. Seconds and ratios are floats, and everything else is an exact integer. What the host does not have,
 or what cannot be read, has no point. [How counters behave](counters.md) covers wraps, resets and failures.
@@ -57,54 +44,78 @@ One device with one port, with its ` + "`rdma.reader`" + ` series, counted in th
 
 | Port | Default | Essential preset |
 |---|---|---|
-` + seriesCosts() + `
+` + seriesCountRows() + `
 Each further priority with PFC adds five series.
 
 ## Which kernel or driver has a metric
-
-In the lab, on Linux 6.1 and 6.12, the real mlx5 and Soft-RoCE drivers between them give every metric of the families port, mlx5 and ethtool but those below.
-An older card, or a virtual function, has only the counters that its firmware announces. [Drivers](drivers.md) says what other vendors give.
-
-` + availabilityTable())
-	all := semconv.All()
-	for len(all) > 0 {
-		family := all[0].Family
-		end := slices.IndexFunc(all, func(m semconv.Metric) bool { return m.Family != family })
-		if end < 0 {
-			end = len(all)
-		}
-		writeFamily(&page, family, all[:end])
-		all = all[end:]
+`)
+	for _, d := range families.All() {
+		writeCoverage(&page, d.Manual)
+	}
+	for _, name := range catalogueFamilies() {
+		writeMetrics(&page, name)
+		page.WriteString(omissionsTable(omissionsAfter(name)))
 	}
 	return page.String()
 }
 
-func availabilityTable() string {
-	var table strings.Builder
-	table.WriteString("| Metric | Absent from the lab on | Who has it |\n|---|---|---|\n")
-	for _, a := range Availabilities() {
-		fmt.Fprintf(&table, "| %s | %s | %s |\n", code(a.Metrics...), strings.Join(a.Lacking, ", "), a.Who)
+// catalogueFamilies returns the families in the catalogue's order. The readers' own metrics have the family "".
+func catalogueFamilies() []semconv.Family {
+	var names []semconv.Family
+	for _, m := range semconv.All() {
+		names = append(names, m.Family)
 	}
-	return table.String()
+	return slices.Compact(names)
 }
 
-func writeFamily(page *strings.Builder, family semconv.Family, metrics []semconv.Metric) {
-	title := "Family " + code(family)
-	if family == "" {
+// omissionsAfter returns the omissions that follow a family's metrics. A descriptor with a page of its own has them
+// there, and one with several names has them after its first.
+func omissionsAfter(name semconv.Family) []family.Omission {
+	for _, d := range families.All() {
+		if d.Names[0] == name && d.Manual.Page == nil {
+			return d.Manual.Omissions
+		}
+	}
+	return nil
+}
+
+func writeCoverage(page *strings.Builder, manual family.Manual) {
+	if manual.Coverage != "" {
+		fmt.Fprintf(page, "\n%s\n", manual.Coverage)
+	}
+	if len(manual.Availabilities) > 0 {
+		page.WriteString("\n| Metric | Absent from the lab on | Who has it |\n|---|---|---|\n")
+	}
+	for _, a := range manual.Availabilities {
+		fmt.Fprintf(page, "| %s | %s | %s |\n", family.Code(a.Metrics...), strings.Join(a.Lacking, ", "), a.Who)
+	}
+}
+
+func writeMetrics(page *strings.Builder, name semconv.Family) {
+	title := "Family " + family.Code(name)
+	if name == "" {
 		title = "The readers themselves"
 	}
-	fmt.Fprintf(page, "\n## %s\n\n| Metric | In Prometheus | Kind | Unit | Attributes | Kernel source | Meaning |\n|---|---|---|---|---|---|---|\n", title)
-	for _, m := range metrics {
-		attributes := m.Attributes
-		if !strings.HasPrefix(m.Name, "rdma.owner.") {
-			attributes = slices.DeleteFunc(attributes, func(key attribute.Key) bool { return key == semconv.PodUIDKey })
+	fmt.Fprintf(page, "\n## %s\n\n", title)
+	page.WriteString("| Metric | In Prometheus | Kind | Unit | Attributes | Kernel source | Meaning |\n|---|---|---|---|---|---|---|\n")
+	for _, m := range semconv.All() {
+		if m.Family != name {
+			continue
 		}
-		attributes = slices.DeleteFunc(attributes, func(key attribute.Key) bool { return key == semconv.NamespaceKey })
 		star := ""
 		if m.Essential {
 			star = " ★"
 		}
-		fmt.Fprintf(page, "| %s%s | %s | %s | %s | %s | %s | %s |\n",
-			code(m.Name), star, code(PrometheusName(m)), m.Kind, code(m.Unit), code(attributes...), code(m.Source), m.Description)
+		fmt.Fprintf(page, "| %s%s | %s | %s | %s | %s | %s | %s |\n", family.Code(m.Name), star, family.Code(PrometheusName(m)),
+			m.Kind, family.Code(m.Unit), family.Code(listedAttributes(m)...), family.Code(m.Source), m.Description)
 	}
+}
+
+// listedAttributes leaves out the attributes that any device gets in another network namespace, since the page says
+// that once. A metric that names containers has a pod in its own right, and keeps it.
+func listedAttributes(m semconv.Metric) []attribute.Key {
+	namesContainers := slices.Contains(m.Attributes, semconv.ContainerIDKey)
+	return slices.DeleteFunc(m.Attributes, func(key attribute.Key) bool {
+		return key == semconv.NamespaceKey || key == semconv.PodUIDKey && !namesContainers
+	})
 }

@@ -7,131 +7,175 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/rates"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-var errorMetrics = func() []string {
-	names := []string{
-		semconv.PortRetransmits, semconv.PortTimeouts, semconv.PortOutOfSequence, semconv.PortOutOfBuffer, semconv.PauseStorms,
-		semconv.PhyCRCErrors, semconv.PhySymbolErrors, semconv.PhyPCSSymbolErrors, semconv.PhyLinkDownEvents, semconv.PhyDiscards,
-	}
-	for _, name := range []string{
-		"symbol_error", "link_downed", "link_error_recovery", "rcv_errors", "rcv_remote_physical_errors", "xmit_discards",
-		"local_link_integrity_errors", "excessive_buffer_overrun_errors",
-	} {
-		names = append(names, semconv.PortPrefix+name)
-	}
-	return names
-}()
+// trafficMetrics are those whose history the table of ports draws.
+var trafficMetrics = []string{semconv.PortIO, semconv.PortPackets}
 
-func portName(s *sample) string {
-	return s.Attribute(semconv.DeviceNameKey) + "/" + s.Attribute(semconv.PortNumberKey)
+// errorMetrics are the counters whose rise gets a line below its port.
+var errorMetrics = []string{
+	semconv.PortRetransmits, semconv.PortTimeouts, semconv.PortOutOfSequence, semconv.PortOutOfBuffer, semconv.PauseStorms,
+	semconv.PhyCRCErrors, semconv.PhySymbolErrors, semconv.PhyPCSSymbolErrors, semconv.PhyLinkDownEvents, semconv.PhyDiscards,
+	semconv.PortPrefix + "symbol_error", semconv.PortPrefix + "link_downed", semconv.PortPrefix + "link_error_recovery",
+	semconv.PortPrefix + "rcv_errors", semconv.PortPrefix + "rcv_remote_physical_errors", semconv.PortPrefix + "xmit_discards",
+	semconv.PortPrefix + "local_link_integrity_errors", semconv.PortPrefix + "excessive_buffer_overrun_errors",
 }
 
-func (m *Model) ports(width int) []Line {
-	byPort := map[string]*Model{}
-	for _, s := range m.byKey {
-		if s.Attribute(semconv.PortNumberKey) == "" || !strings.HasPrefix(s.Name, semconv.PortPrefix) {
-			continue
-		}
-		if byPort[portName(s)] == nil {
-			byPort[portName(s)] = &Model{byName: map[string]samples{}}
-		}
-		byPort[portName(s)].byName[s.Name] = append(byPort[portName(s)].byName[s.Name], s)
-	}
-	maps.DeleteFunc(byPort, func(_ string, port *Model) bool { return port.isUnused() })
-	if len(byPort) == 0 {
+// The layout of the table. The history takes the width that the other columns leave.
+const (
+	portRow         = "%s %-5s %8s %8s %4s %s %6s %6s %5s"
+	fixedWidth      = 52 // of all columns but the name and the history
+	minNameWidth    = 8
+	maxNameWidth    = 16
+	minHistoryWidth = 7
+)
+
+// maxPausedShare is the share of the time that a port may be paused before its row becomes a warning.
+const maxPausedShare = 0.03
+
+// port has the series of one port.
+type port struct{ rates.List }
+
+// portLines returns the table of ports.
+func portLines(table *rates.Table, width int) []Line {
+	ports := portsByName(table)
+	if len(ports) == 0 {
 		return nil
 	}
-	var names []string
-	nameWidth := 8
-	for name := range byPort {
-		names, nameWidth = append(names, name), max(nameWidth, len(name))
-	}
-	slices.SortFunc(names, func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) // mlx5_2 before mlx5_10
-	const otherColumns = 52
-	nameWidth = min(nameWidth, 16)
-	sparkWidth := min(max(width-otherColumns-nameWidth, 7), historyLength)
-	const row = "%s %-5s %8s %8s %4s %s %6s %6s %5s"
-	lines := []Line{line(Heading, row, fit("PORT", nameWidth), "STATE", "RECEIVE", "TRANSMIT", "LOAD", fit("HISTORY", sparkWidth), "ECN/s", "CNP/s", "PAUSE")}
+	// Shorter names go first, so that mlx5_2 comes before mlx5_10.
+	names := slices.SortedFunc(maps.Keys(ports), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
+	longestName := names[len(names)-1]
+	nameWidth := min(max(len(longestName), minNameWidth), maxNameWidth)
+	historyWidth := min(max(width-fixedWidth-nameWidth, minHistoryWidth), rates.HistoryLength)
+
+	lines := []Line{family.Linef(Heading, portRow,
+		fit("PORT", nameWidth), "STATE", "RECEIVE", "TRANSMIT", "LOAD", fit("HISTORY", historyWidth), "ECN/s", "CNP/s", "PAUSE")}
 	for _, name := range names {
-		port := byPort[name]
-		state, style := port.state()
-		traffic, full, format := port.named(semconv.PortIO), port.named(semconv.PortSpeed).total(), number.bits
-		if len(traffic) == 0 { // the driver counts no bytes
-			traffic, full, format = port.named(semconv.PortPackets), number{}, func(n number) string { return n.in("p/s") }
-		}
-		receive, transmit := traffic.where(semconv.DirectionKey, semconv.Receive).rate(), traffic.where(semconv.DirectionKey, semconv.Transmit).rate()
-		history := busiest(traffic)
-		var paused number
-		for _, s := range port.named(semconv.PauseTime) {
-			paused = number{max(paused.value, s.rate), paused.known || s.hasRate}
-		}
-		const pausedTooMuch = 0.03
-		if paused.value > pausedTooMuch {
-			style = max(style, Warning)
-		}
-		lines = append(lines, line(style, row, fit(name, nameWidth), state, format(receive), format(transmit),
-			number{max(receive.value, transmit.value), receive.known || transmit.known}.percentOf(full),
-			sparkline(history, cmp.Or(full.value, slices.Max(append(history, 0))), sparkWidth),
-			port.named(semconv.PortECNMarks).rate().short(), port.named(semconv.PortCNPPackets).rate().short(), paused.percentOf(number{1, true})))
-		lines = append(lines, port.troubles()...)
+		lines = append(lines, ports[name].row(fit(name, nameWidth), historyWidth))
+		lines = append(lines, ports[name].errorLines()...)
 	}
 	return lines
 }
 
-// isUnused reports whether the port is one that an embedded switch keeps for a function that does not exist.
-// There can be hundreds, and they are down by their nature.
-func (m *Model) isUnused() bool {
-	return len(m.named(semconv.PortInfo).where(semconv.RepresentorKey, "true").where(semconv.InterfaceKey, "")) > 0
-}
-
-func (m *Model) state() (string, Style) {
-	state := m.named(semconv.PortState).total()
-	up := m.named(semconv.PortUp).total() // the essential preset has only this
-	if !state.known && !up.known {
-		return "?", Warning
-	}
-	if state.value == 4 || up.value == 1 {
-		return "up", Plain
-	}
-	return cmp.Or(map[float64]string{2: "INIT", 3: "ARMED"}[state.value], "DOWN"), Warning
-}
-
-// busiest is the history of whichever direction had more at each time.
-func busiest(traffic samples) (history []float64) {
-	for _, s := range traffic {
-		history = append(make([]float64, max(len(s.history)-len(history), 0)), history...)
-		for i, value := range s.history {
-			at := len(history) - len(s.history) + i
-			history[at] = max(history[at], value)
+// portsByName returns the ports that are in use, by names such as "mlx5_0/1".
+func portsByName(table *rates.Table) map[string]port {
+	ports := map[string]port{}
+	for _, s := range table.All() {
+		number := s.Attribute(semconv.PortNumberKey)
+		if number != "" && strings.HasPrefix(s.Name, semconv.PortPrefix) {
+			name := s.Attribute(semconv.DeviceNameKey) + "/" + number
+			ports[name] = port{append(ports[name].List, s)}
 		}
 	}
-	return history
+	maps.DeleteFunc(ports, func(_ string, p port) bool { return p.isUnused() })
+	return ports
 }
 
-// troubles begin with "!", so that they stand out without colour too.
-func (m *Model) troubles() (lines []Line) {
-	var rising, stuck []string
+// isUnused reports whether the port is one that an embedded switch keeps for a function that does not exist.
+// There can be hundreds of those, and they are always down.
+func (p port) isUnused() bool {
+	return len(p.Named(semconv.PortInfo).Where(semconv.RepresentorKey, "true").Where(semconv.InterfaceKey, "")) > 0
+}
+
+func (p port) row(name string, historyWidth int) Line {
+	traffic := p.Named(semconv.PortIO)
+	speed := p.Named(semconv.PortSpeed).Total()
+	format := func(bytes rates.Number) string { return bytes.Times(8).In("b/s") }
+	if len(traffic) == 0 {
+		// The driver counts no bytes. Packets cannot be compared with the port's speed, so there is no load.
+		traffic = p.Named(semconv.PortPackets)
+		speed = rates.Number{}
+		format = func(packets rates.Number) string { return packets.In("p/s") }
+	}
+	receive := traffic.Where(semconv.DirectionKey, semconv.Receive).Rate()
+	transmit := traffic.Where(semconv.DirectionKey, semconv.Transmit).Rate()
+
+	history := busiestHistory(traffic)
+	fullBar := speed.Value
+	if fullBar == 0 && len(history) > 0 {
+		fullBar = slices.Max(history)
+	}
+
+	var pausedShare rates.Number
+	for _, s := range p.Named(semconv.PauseTime) {
+		pausedShare = pausedShare.Max(s.Rate)
+	}
+	state, style := p.state()
+	if pausedShare.Value > maxPausedShare {
+		style = max(style, Warning)
+	}
+	return family.Linef(style, portRow,
+		name, state, format(receive), format(transmit), receive.Max(transmit).PercentOf(speed), sparkline(history, fullBar, historyWidth),
+		p.Named(semconv.PortECNMarks).Rate().Short(), p.Named(semconv.PortCNPPackets).Rate().Short(), pausedShare.PercentOf(rates.Known(1)))
+}
+
+func (p port) state() (string, family.Style) {
+	// These are values of enum ib_port_state in include/rdma/ib_verbs.h.
+	const (
+		initializing = 2
+		armed        = 3
+		active       = 4
+	)
+	state := p.Named(semconv.PortState).Total()
+	up := p.Named(semconv.PortUp).Total() // The essential preset has this, but not the state.
+	switch {
+	case !state.Known && !up.Known:
+		return "?", Warning
+	case state.Value == active || up.Value == 1:
+		return "up", Plain
+	case state.Value == initializing:
+		return "INIT", Warning
+	case state.Value == armed:
+		return "ARMED", Warning
+	}
+	return "DOWN", Warning
+}
+
+// busiestHistory returns, for each past collection, the rate of the direction that had more traffic. The histories may
+// differ in length, and all end at the last collection.
+func busiestHistory(traffic rates.List) []float64 {
+	length := 0
+	for _, s := range traffic {
+		length = max(length, len(s.History))
+	}
+	busiest := make([]float64, length)
+	for _, s := range traffic {
+		start := length - len(s.History)
+		for i, rate := range s.History {
+			busiest[start+i] = max(busiest[start+i], rate)
+		}
+	}
+	return busiest
+}
+
+// errorLines returns the lines for the errors that have risen recently, and for the counters that are saturated.
+// They begin with "!", so that they stand out without colour too.
+func (p port) errorLines() []Line {
+	var rising []string
 	for _, name := range errorMetrics {
 		var risen float64
-		for _, s := range m.named(name) {
-			if s.lastRose < errorsLinger {
-				risen += s.risen
-			}
+		for _, s := range p.Named(name) {
+			risen += s.RecentRise()
 		}
 		if risen > 0 {
-			rising = append(rising, fmt.Sprintf("%s +%s", strings.TrimPrefix(name, semconv.PortPrefix), number{risen, true}.short()))
+			rising = append(rising, fmt.Sprintf("%s +%s", strings.TrimPrefix(name, semconv.PortPrefix), rates.Known(risen).Short()))
 		}
 	}
-	for _, s := range m.named(semconv.PortCounterSaturated) {
-		stuck = append(stuck, s.Attribute(semconv.CounterNameKey))
+	var saturated []string
+	for _, s := range p.Named(semconv.PortCounterSaturated) {
+		saturated = append(saturated, s.Attribute(semconv.CounterNameKey))
 	}
+	slices.Sort(saturated)
+
+	var lines []Line
 	if len(rising) > 0 {
-		lines = append(lines, line(Alarm, "  ! rising: %s", strings.Join(rising, ", ")))
+		lines = append(lines, family.Linef(Alarm, "  ! rising: %s", strings.Join(rising, ", ")))
 	}
-	if slices.Sort(stuck); len(stuck) > 0 {
-		lines = append(lines, line(Warning, "  ! saturated: %s", strings.Join(stuck, ", ")))
+	if len(saturated) > 0 {
+		lines = append(lines, family.Linef(Warning, "  ! saturated: %s", strings.Join(saturated, ", ")))
 	}
 	return lines
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/term"
+
+	"github.com/otelrdma/otelrdma/internal/family"
 )
 
 // Key is something that the user pressed.
@@ -22,12 +24,20 @@ const (
 	PageDown
 )
 
+// keys has the bytes that a terminal in raw mode sends for each key. "\x03" is Ctrl-C, and "\x04" is Ctrl-D.
 var keys = map[string]Key{
 	"q": Quit, "Q": Quit, "\x03": Quit, "\x04": Quit, "c": SwitchView, "\t": SwitchView,
 	"k": Up, "\x1b[A": Up, "j": Down, "\x1b[B": Down, "\x1b[5~": PageUp, "\x1b[6~": PageDown, " ": PageDown,
 }
 
-var colours = map[Style]string{Heading: "\x1b[7m", Warning: "\x1b[33m", Alarm: "\x1b[1;31m"}
+// colours has the escape sequence of each style: reversed, yellow, and bold red.
+var colours = map[family.Style]string{Heading: "\x1b[7m", Warning: "\x1b[33m", Alarm: "\x1b[1;31m"}
+
+// These switch to the alternate screen, hide the cursor and stop long lines from wrapping, and undo all that.
+const (
+	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?7l"
+	leaveScreen = "\x1b[?7h\x1b[?25h\x1b[?1049l"
+)
 
 // Terminal is a screen that top has taken over.
 type Terminal struct {
@@ -38,20 +48,22 @@ type Terminal struct {
 	restore func()
 }
 
-// OpenTerminal returns nil if out is a pipe or a file, or cannot move its cursor.
+// OpenTerminal takes over the screen. It returns nil if out is a pipe or a file, or cannot move its cursor.
 func OpenTerminal(out io.Writer) *Terminal {
 	file, ok := out.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil
 	}
 	t := &Terminal{out: file, colour: os.Getenv("NO_COLOR") == "", restore: func() {}}
-	if state, err := term.MakeRaw(int(os.Stdin.Fd())); err == nil {
+	// If the input is no terminal, top runs without keys.
+	state, err := term.MakeRaw(int(os.Stdin.Fd()))
+	if err == nil {
 		t.restore = func() { _ = term.Restore(int(os.Stdin.Fd()), state) }
 		pressed := make(chan Key, 16)
 		t.Keys = pressed
 		go readKeys(os.Stdin, pressed)
 	}
-	fmt.Fprint(file, "\x1b[?1049h\x1b[?25l\x1b[?7l") // the other screen, no cursor, no wrapping
+	fmt.Fprint(file, enterScreen)
 	return t
 }
 
@@ -77,11 +89,11 @@ func readKeys(in io.Reader, pressed chan<- Key) {
 
 // Close gives the screen back as it was.
 func (t *Terminal) Close() {
-	fmt.Fprint(t.out, "\x1b[?7h\x1b[?25h\x1b[?1049l")
+	fmt.Fprint(t.out, leaveScreen)
 	t.restore()
 }
 
-// Size returns columns and rows.
+// Size returns the number of columns and rows, or the usual 80 by 24 if the terminal does not say.
 func (t *Terminal) Size() (width, height int) {
 	width, height, err := term.GetSize(int(t.out.Fd()))
 	if err != nil || width < 1 || height < 1 {
@@ -95,7 +107,7 @@ func (t *Terminal) Draw(lines []Line) {
 	width, height := t.Size()
 	var screen strings.Builder
 	for row := range height {
-		fmt.Fprintf(&screen, "\x1b[%d;1H\x1b[2K", row+1)
+		fmt.Fprintf(&screen, "\x1b[%d;1H\x1b[2K", row+1) // This moves to the row and clears it.
 		if row >= len(lines) {
 			continue
 		}

@@ -1,4 +1,4 @@
-// Command manual is "make docs".
+// Command generate is what "make docs" runs. It writes the generated pages below the current directory.
 package main
 
 import (

@@ -1,31 +1,20 @@
-package manual
+package ports
 
 import (
 	"strings"
 
-	"github.com/otelrdma/otelrdma/internal/collect"
+	descriptor "github.com/otelrdma/otelrdma/internal/family"
 )
 
 // IPoIBStatisticsCost is the number of firmware commands in one reading of an IPoIB netdev's statistics, none of which
 // is exported. The lab checks it.
 const IPoIBStatisticsCost = 34
 
-// Omission is a rule by which some of mlx5's ethtool statistics are not exported.
-type Omission struct {
-	What  string
-	Globs []string
-	Why   string
-}
-
-// Covers reports whether the rule leaves out the named statistic.
-func (o Omission) Covers(statistic string) bool {
-	return collect.Filter{Include: o.Globs}.Allows(statistic)
-}
-
-// Omissions lists the rules. The lab checks that each statistic of the real driver is either exported or covered by one.
+// omissions lists the rules by which some of mlx5's ethtool statistics are not exported. The lab checks that each
+// statistic of the real driver is either exported or covered by one rule.
 // The names are in drivers/net/ethernet/mellanox/mlx5/core, in en_stats.c and en_accel.
-func Omissions() []Omission {
-	return []Omission{
+func omissions() []descriptor.Omission {
+	return []descriptor.Omission{
 		{
 			What:  "Single queues",
 			Globs: strings.Fields("[rt]x[0-9]* ch[0-9]* qos_tx[0-9]* ptp_*"),

@@ -1,17 +1,15 @@
-package manual
+package ports
 
-// Availability says who has metrics that neither mlx5 nor Soft-RoCE gives on one of the lab's kernels.
-type Availability struct {
-	Metrics []string
-	// Lacking has the kernel series, of 6.1 and 6.12, on which neither driver gives them in the lab.
-	Lacking []string
-	Who     string
-}
+import descriptor "github.com/otelrdma/otelrdma/internal/family"
 
-// Availabilities lists every such metric of the families port, mlx5 and ethtool. The lab checks it against the real drivers.
-func Availabilities() []Availability {
+const coverage = `In the lab, on Linux 6.1 and 6.12, the real mlx5 and Soft-RoCE drivers between them give every metric of the families port, mlx5 and ethtool but those below.
+An older card, or a virtual function, has only the counters that its firmware announces. [Drivers](drivers.md) says what other vendors give.`
+
+// availabilities lists every metric that neither mlx5 nor Soft-RoCE gives on one of the lab's kernels. The lab checks
+// the list against the real drivers.
+func availabilities() []descriptor.Availability {
 	both := []string{"6.1", "6.12"}
-	return []Availability{
+	return []descriptor.Availability{
 		{
 			Metrics: []string{"rdma.mlx5.rx_dct_connect", "rdma.mlx5.req_transport_retries_exceeded", "rdma.mlx5.req_rnr_retries_exceeded"},
 			Lacking: []string{"6.1"},

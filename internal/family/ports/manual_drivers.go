@@ -1,4 +1,4 @@
-package manual
+package ports
 
 import (
 	"fmt"
@@ -6,14 +6,14 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/otelrdma/otelrdma/internal/family/ports"
+	descriptor "github.com/otelrdma/otelrdma/internal/family"
 )
 
 // markdown lets a raw string have code spans, by writing "~" for each backquote.
 func markdown(text string) string { return strings.ReplaceAll(text, "~", "`") }
 
 func driversPage() string {
-	return generated + markdown(`# Drivers
+	return markdown(`# Drivers
 
 A device's driver is found by its ~device/driver~ link, or else by its counters, and never by its name. The kernel does not say whether a hardware
 counter only grows or how wide it is, so otelrdma has a table for each driver. A name that is not in it is exported raw, as ~rdma.port.hw_gauge~,
@@ -58,32 +58,31 @@ representors or (without unsafe reads) virtual functions. Functions that share a
 ~N~ is a priority, and statistics that have the same attributes are added up. Soft-RoCE gets the statistics of an mlx5, ice, i40e or ionic netdev,
 whose names no other driver uses.
 
-`) + statisticsTable() + markdown(`
+`) + otherDriversTable() + markdown(`
 ## What is left out of mlx5
 
 Every file of ~counters/~ and every hardware counter is exported. ~hw_counters/lifespan~ is a setting, and is not.
 
 The statistics of an IPoIB netdev are not read. One call costs `+strconv.Itoa(IPoIBStatisticsCost)+` firmware commands under the RTNL lock, and ~counters/~ already has
 the port's traffic and errors. On an Ethernet netdev, each statistic is exported unless one of these rules leaves it out.
-
-`) + omissionsTable()
+`)
 }
 
 // feedTables has a table for each driver that feeds any metric.
 func feedTables() string {
 	var tables strings.Builder
-	ports.Feeds(func(driver string, feeds []ports.Feed) {
+	Feeds(func(driver string, feeds []Feed) {
 		if len(feeds) > 0 {
 			fmt.Fprintf(&tables, "\n| %s | Counters |\n|---|---|\n", driver)
 		}
 		for _, feed := range feeds {
-			fmt.Fprintf(&tables, "| %s | %s |\n", strings.TrimSpace(code(feed.Metric)+" "+feed.Direction), spellings(feed))
+			fmt.Fprintf(&tables, "| %s | %s |\n", strings.TrimSpace(descriptor.Code(feed.Metric)+" "+feed.Direction), spellingsCell(feed))
 		}
 	})
 	return tables.String()
 }
 
-func spellings(feed ports.Feed) string {
+func spellingsCell(feed Feed) string {
 	var sums []string
 	for _, names := range feed.Spellings {
 		sums = append(sums, "`"+strings.Join(names, "` + `")+"`")
@@ -91,12 +90,12 @@ func spellings(feed ports.Feed) string {
 	return strings.Join(sums, ", or else ")
 }
 
-// statisticsTable has a row for each metric of each driver but mlx5.
-func statisticsTable() string {
+// otherDriversTable has a row for each metric of each driver but mlx5.
+func otherDriversTable() string {
 	type row struct{ driver, metric string }
 	var rows []row
 	names := map[row][]string{}
-	ports.Statistics(func(driver, name, metric string) {
+	Statistics(func(driver, name, metric string) {
 		r := row{driver, metric}
 		if driver != "mlx5" && !slices.Contains(rows, r) {
 			rows = append(rows, r)
@@ -106,16 +105,7 @@ func statisticsTable() string {
 	var table strings.Builder
 	table.WriteString("| Driver | Metric | Statistics |\n|---|---|---|\n")
 	for _, r := range rows {
-		fmt.Fprintf(&table, "| %s | %s | %s |\n", r.driver, code(r.metric), code(names[r]...))
-	}
-	return table.String()
-}
-
-func omissionsTable() string {
-	var table strings.Builder
-	table.WriteString("| Left out | Why | Statistics |\n|---|---|---|\n")
-	for _, o := range Omissions() {
-		fmt.Fprintf(&table, "| %s | %s | %s |\n", o.What, o.Why, code(o.Globs...))
+		fmt.Fprintf(&table, "| %s | %s | %s |\n", r.driver, descriptor.Code(r.metric), descriptor.Code(names[r]...))
 	}
 	return table.String()
 }

@@ -1,4 +1,5 @@
-// Command demo is "make demo": the real instruments export over OTLP/gRPC to a receiver on loopback, which prints what arrives.
+// Command tour is what "make demo" runs. The real instruments export over OTLP/gRPC to a receiver on loopback, and one
+// screen shows what arrives. On a host without RDMA it reads the built-in recording of package demo.
 package main
 
 import (
