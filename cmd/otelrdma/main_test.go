@@ -94,7 +94,7 @@ func TestMistakesGetOneLine(t *testing.T) {
 		"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=delta run --once": "cumulative",
 		"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=dleta run":        `"dleta" is not one of`,
 		"OTEL_EXPORTER_OTLP_PROTOCOL=http/json run":                          "OTEL_EXPORTER_OTLP_PROTOCOL",
-		"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=127.0.0.1:1 run":                "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: expected a URL",
+		"OTEL_EXPORTER_OTLP_METRICS_ENDPOINT=htp://collector run":            "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT: expected a URL",
 		"OTEL_EXPORTER_OTLP_COMPRESSION=zstd run":                            "gzip, none",
 		"OTEL_METRIC_EXPORT_INTERVAL=10s run":                                "milliseconds",
 		"OTEL_EXPORTER_OTLP_HEADERS=hunter2 run":                             "entry 1 is not name=value",

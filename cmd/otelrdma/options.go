@@ -1,9 +1,10 @@
 package main
 
 import (
+	"encoding/csv"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,7 +16,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/tools/demo"
 )
 
-// options are the library's, as flags.
+// options are the library's options, as the flags that every command takes.
 type options struct {
 	collect.Config
 	demo bool
@@ -29,13 +30,9 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.SortFlags = false
 	flags.StringVar(&o.Root, "root", "", "read this `path`: a directory that holds sys/ and proc/, or a recording")
 	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording, with --ebpf, --rds-peers and --owners on by default")
-	for _, f := range []struct {
-		name, hint string
-		filter     *collect.Filter
-	}{{"families", " (port, mlx5, ethtool, rds, sdp, rtrs, nfs)", &o.Families}, {"devices", "", &o.Devices}, {"metrics", "", &o.Metrics}} {
-		flags.StringSliceVar(&f.filter.Include, f.name, nil, "only the "+f.name+" that match these `globs`"+f.hint)
-		flags.StringSliceVar(&f.filter.Exclude, "without-"+f.name, nil, "not the "+f.name+" that match these `globs`")
-	}
+	addFilter(flags, &o.Families, "families", " (port, mlx5, ethtool, rds, sdp, rtrs, nfs)")
+	addFilter(flags, &o.Devices, "devices", "")
+	addFilter(flags, &o.Metrics, "metrics", "")
 	flags.BoolVar(&o.Essential, "essential-metrics", false, "only a preset of at most 15 series a port")
 	flags.BoolVar(&o.PerCPU, "per-cpu", false, "a series for each CPU, where the kernel has values for each")
 	flags.BoolVar(&o.EBPF, "ebpf", false, "trace the NFS server and, with --per-cpu, read RDS for each CPU (needs CAP_SYS_ADMIN)")
@@ -49,89 +46,90 @@ func addOptions(cmd *cobra.Command) *options {
 	return o
 }
 
-// resolve checks the options and opens what is to be read.
-func (o *options) resolve(cmd *cobra.Command) (err error) {
-	for _, filter := range []collect.Filter{o.Families, o.Devices, o.Metrics} {
-		for _, patterns := range [][]string{filter.Include, filter.Exclude} {
-			for i := range patterns {
-				patterns[i] = strings.TrimSpace(patterns[i]) // "a, b"
-			}
-		}
+// addFilter adds the two flags that include and exclude one kind of thing.
+func addFilter(flags *pflag.FlagSet, filter *collect.Filter, things, hint string) {
+	flags.Var((*patternList)(&filter.Include), things, "only the "+things+" that match these `globs`"+hint)
+	flags.Var((*patternList)(&filter.Exclude), "without-"+things, "not the "+things+" that match these `globs`")
+}
+
+// patternList is a flag that takes patterns with commas between them, and may be given several times.
+// It differs from pflag's list in that it reads every line of its value, and drops the spaces in "a, b".
+type patternList []string
+
+func (l *patternList) String() string { return strings.Join(*l, ",") }
+func (l *patternList) Type() string   { return "globs" }
+
+func (l *patternList) Set(value string) error {
+	reader := csv.NewReader(strings.NewReader(value))
+	reader.FieldsPerRecord = -1
+	reader.TrimLeadingSpace = true
+	lines, err := reader.ReadAll()
+	for _, pattern := range slices.Concat(lines...) {
+		*l = append(*l, strings.TrimSpace(pattern))
 	}
+	return err
+}
+
+// resolve checks the options and opens what is to be read.
+func (o *options) resolve(cmd *cobra.Command) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
 	o.OnError = func(err error) { say(cmd, err.Error()) }
-	switch {
-	case o.demo && o.Root != "":
-		return errors.New("--demo and --root each name what to read; give one")
-	case o.demo:
-		chosen := o.Config
-		err = demo.Use(&o.Config)
-		unless := func(flag string, value bool) bool { return value || !cmd.Flags().Changed(flag) }
-		o.EBPF, o.RDSPeers, o.Owners = unless("ebpf", chosen.EBPF), unless("rds-peers", chosen.RDSPeers), unless("owners", chosen.Owners)
-		return err
+	if o.demo {
+		return o.openDemo(cmd.Flags())
 	}
+	var err error
 	o.Kernel, err = root.Open(o.Root)
 	return err
 }
 
-// engine is for a command that has resolved its options.
+// openDemo switches on the opt-in features that the demo shows, unless their flags say otherwise.
+func (o *options) openDemo(flags *pflag.FlagSet) error {
+	if o.Root != "" {
+		return errors.New("--demo and --root each name what to read; give one")
+	}
+	chosen := o.Config
+	if err := demo.Use(&o.Config); err != nil {
+		return err
+	}
+	o.EBPF = chosen.EBPF || !flags.Changed("ebpf")
+	o.RDSPeers = chosen.RDSPeers || !flags.Changed("rds-peers")
+	o.Owners = chosen.Owners || !flags.Changed("owners")
+	return nil
+}
+
+// engine returns a new engine. The options must have been resolved.
 func (o *options) engine() (*collect.Engine, error) { return families.NewEngine(o.Config) }
 
-const (
-	variablePrefix = "OTELRDMA_"
-	noRDMA         = "no RDMA was found; 'otelrdma doctor' says what was looked for, and 'otelrdma show --demo' what you would see"
-)
+const noRDMA = "no RDMA was found; 'otelrdma doctor' says what was looked for, and 'otelrdma show --demo' what you would see"
 
-func variableOf(flag *pflag.Flag) string {
-	return variablePrefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-}
+const formatJSON = "json"
 
-// flagsFromEnvironment fills in the flags that were not given.
-func flagsFromEnvironment(cmd *cobra.Command, _ []string) error {
-	var errs []error
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		if value := strings.TrimSpace(os.Getenv(variableOf(flag))); value != "" && !flag.Changed && flag.Name != "help" && flag.Name != "version" {
-			if err := cmd.Flags().Set(flag.Name, value); err != nil && flag.Value.Type() == "bool" {
-				errs = append(errs, fmt.Errorf("%s: %q is not true or false", variableOf(flag), value))
-			} else if err != nil {
-				errs = append(errs, fmt.Errorf("%s: %w", variableOf(flag), err))
-			}
-		}
-	})
-	known := map[string]bool{"OTELRDMA_CAPTURES": true, "OTELRDMA_LAB_CACHE": true, "OTELRDMA_SOAK": true} // the tests' own
-	for _, command := range cmd.Root().Commands() {
-		command.Flags().VisitAll(func(flag *pflag.Flag) { known[variableOf(flag)] = true })
-	}
-	for _, entry := range os.Environ() {
-		// Only a warning, since Kubernetes sets such variables by itself for a Service named otelrdma.
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, variablePrefix) && !known[name] {
-			say(cmd, name+" is not a setting of otelrdma, and is ignored")
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// formatFlag is --format.
+// formatFlag is a choice between JSON and a format for people, which each command has its own word for.
 type formatFlag struct{ plain, chosen string }
 
+// addFormat adds --format.
 func addFormat(cmd *cobra.Command, plain string) *formatFlag {
+	return addFormatFlag(cmd, "format", plain, plain+" or json")
+}
+
+func addFormatFlag(cmd *cobra.Command, name, plain, usage string) *formatFlag {
 	f := &formatFlag{plain: plain, chosen: plain}
-	cmd.Flags().Var(f, "format", plain+" or json")
-	complete(cmd, cobra.FixedCompletions([]string{plain, "json"}, cobra.ShellCompDirectiveNoFileComp), "format")
+	cmd.Flags().Var(f, name, usage)
+	complete(cmd, cobra.FixedCompletions([]string{plain, formatJSON}, cobra.ShellCompDirectiveNoFileComp), name)
 	return f
 }
 
-func (f *formatFlag) isJSON() bool   { return f.chosen == "json" }
+func (f *formatFlag) isJSON() bool   { return f.chosen == formatJSON }
 func (f *formatFlag) String() string { return f.chosen }
 func (f *formatFlag) Type() string   { return "format" }
 
 func (f *formatFlag) Set(value string) error {
-	switch value {
-	case "json":
-		f.chosen = value
-	case "table", "text": // one variable serves both commands
+	switch strings.ToLower(value) {
+	case formatJSON:
+		f.chosen = formatJSON
+	case "table", "text": // Either word will do, since one variable serves all commands.
 		f.chosen = f.plain
 	default:
 		return fmt.Errorf("it must be %s or json", f.plain)

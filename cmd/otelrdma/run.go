@@ -1,12 +1,21 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"github.com/otelrdma/otelrdma/internal/agent"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/tools/demo"
 )
+
+const logFormatFlag = "log-format"
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -16,33 +25,86 @@ func runCommand() *cobra.Command {
 			"_PROTOCOL, _HEADERS, _CERTIFICATE, OTEL_METRIC_EXPORT_INTERVAL, OTEL_RESOURCE_ATTRIBUTES and so on.",
 		Example: "  OTEL_EXPORTER_OTLP_ENDPOINT=http://collector:4317 otelrdma run\n  otelrdma run --listen :9464",
 	}
-	a := &agent.Agent{Log: func(message string) { say(cmd, message) }}
+	a := new(agent.Agent)
 	cmd.Flags().BoolVar(&a.Once, "once", false, "collect, export and exit")
+	logFormat := addFormatFlag(cmd, logFormatFlag, "text", "write the log as text or json")
 	o := addAgentOptions(cmd, a)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		a.Log = agent.NewLogger(cmd.ErrOrStderr(), logFormat.isJSON())
 		if err := a.Check(); err != nil {
-			return err
+			return refuseSetting(cmd, err)
 		}
 		if err := o.resolve(cmd); err != nil {
-			return err
+			return refuseSetting(cmd, err)
 		}
 		if o.demo {
-			say(cmd, "demo, "+demo.Provenance)
-			if a.Node == "" {
-				a.Node = "demo" // so that it does not pass for this host
-			}
+			a.Log.Info("demo, " + demo.Provenance)
+			// The demo's points must not pass for this host's.
+			a.Node = cmp.Or(a.Node, "demo")
 		}
-		return failed(a.Run(cmd.Context()))
+		if !a.Once {
+			surviveHangups(cmd.Context(), a.Log)
+		}
+		err := a.Run(cmd.Context())
+		logFinalError(cmd)
+		return failed(err)
 	}
 	return cmd
 }
 
 // addAgentOptions adds the flags of a lasting run, which doctor takes too.
 func addAgentOptions(cmd *cobra.Command, a *agent.Agent) *options {
-	cmd.Flags().StringVar(&a.Listen, "listen", "", "serve /metrics and /healthz on this `address`; OTLP too only if an endpoint is set")
-	cmd.Flags().StringVar(&a.Node, "node-name", "", "the `name` for service.instance.id and host.name (default: the host's)")
+	flags := cmd.Flags()
+	flags.StringVar(&a.Listen, "listen", agent.DefaultListen(), "serve /metrics and /healthz on this `address`; OTLP too only if an endpoint is set")
+	flags.StringVar(&a.Node, "node-name", "", "the `name` for service.instance.id and host.name (default: the host's)")
 	o := addOptions(cmd)
 	a.Config = &o.Config
-	cmd.Flags().BoolVar(&o.CountFromZero, "count-from-zero", collect.DeltaPreferred(), "start counters at 0, not at the kernel's value (default under delta)")
+	flags.BoolVar(&o.CountFromZero, "count-from-zero", collect.DeltaPreferred(), "start counters at 0, not at the kernel's value (default under delta)")
 	return o
+}
+
+// surviveHangups keeps SIGHUP from ending the process. Tools that rotate logs or certificates send it to ask for a reload.
+func surviveHangups(ctx context.Context, log *slog.Logger) {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for {
+			select {
+			case <-hangups:
+				log.Info("SIGHUP changes nothing: certificates are read before each export, and other settings need a restart")
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+}
+
+// logsJSON reports whether cmd has been told to write its log as JSON.
+func logsJSON(cmd *cobra.Command) bool {
+	flag := cmd.Flags().Lookup(logFormatFlag)
+	return flag != nil && flag.Value.String() == formatJSON
+}
+
+// logWarning writes a warning into the log if cmd keeps one, and as a plain line if not.
+func logWarning(cmd *cobra.Command, message string) {
+	if cmd.Flags().Lookup(logFormatFlag) == nil {
+		say(cmd, message)
+		return
+	}
+	agent.NewLogger(cmd.ErrOrStderr(), logsJSON(cmd)).Warn(message)
+}
+
+// logFinalError makes a log record of the line with which the program reports the error that ends it.
+func logFinalError(cmd *cobra.Command) {
+	handler := agent.NewLogger(cmd.ErrOrStderr(), logsJSON(cmd)).Handler()
+	cmd.Root().SetErr(slog.NewLogLogger(handler, slog.LevelError).Writer())
+}
+
+// refuseSetting returns its error, if there is one, and has it reported as JSON if the log is in that format.
+// Otherwise it is a plain line, as for every other command.
+func refuseSetting(cmd *cobra.Command, err error) error {
+	if err != nil && logsJSON(cmd) {
+		logFinalError(cmd)
+	}
+	return err
 }

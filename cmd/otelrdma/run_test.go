@@ -139,7 +139,7 @@ func TestListenAndTheLastExport(t *testing.T) {
 	testkit.Must(t, cmd.Start())
 	var address string
 	for log := bufio.NewScanner(stderr); address == "" && log.Scan(); {
-		_, address, _ = strings.Cut(strings.TrimSuffix(log.Text(), "/metrics"), "serves ")
+		_, address, _ = strings.Cut(strings.TrimSuffix(log.Text(), `/metrics"`), "serves ")
 	}
 	for path, fragments := range map[string][]string{
 		"/healthz": {"ok"},
@@ -155,7 +155,7 @@ func TestListenAndTheLastExport(t *testing.T) {
 
 	testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
 	testkit.Must(t, cmd.Wait())
-	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+	testkit.Points(receiver.Exports()[1].Points).Want(t, "port.io transmit -> 4000")
 }
 
 // Under delta, no later export makes up for one that was cut off.

@@ -1,153 +1,144 @@
-// Package agent is "otelrdma run": the instruments, an SDK and its exporters, set up from the standard variables.
+// Package agent is "otelrdma run". It joins the engine to the SDK's stock readers and exporters, which it sets up
+// from OpenTelemetry's standard variables.
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
-	"strconv"
+	"log/slog"
 	"strings"
-	"time"
+	"sync"
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
-	"go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/exemplar"
+	"go.opentelemetry.io/otel/exporters/stdout/stdoutmetric"
+	"go.opentelemetry.io/otel/sdk/resource"
 
-	"github.com/otelrdma/otelrdma/instrument"
-	"github.com/otelrdma/otelrdma/instrument/histogram"
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/observe"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 
-// Agent is one run.
+// Agent holds the settings of one run that are not OpenTelemetry's variables.
 type Agent struct {
 	Config *collect.Config
-	Once   bool
+	// Once collects and exports a single time.
+	Once bool
+	// Listen is the address on which Prometheus is served, or "".
 	Listen string
-	Node   string
-	Log    func(string)
-
-	readers   []metric.Option
-	producers []*histogram.Producer
-	server    *server
-	trim      trimmer
+	// Node names this host in the resource. The default is its host name.
+	Node string
+	Log  *slog.Logger
 }
 
-const (
-	batchSizeVariable = "OTEL_METRIC_EXPORT_MAX_BATCH_SIZE"
-	// batchSize keeps a request under the 4 MiB that receivers take, even at 2 KiB a point.
-	batchSize = 2000
-	// lastExport is less than the time that systemd and Kubernetes give a process to stop.
-	lastExport = 15 * time.Second
-)
-
-// Check refuses what cannot work, before anything is read.
+// Check refuses settings that cannot work, before anything is read.
 func (a *Agent) Check() error {
+	if err := errors.Join(CheckListen(a.Listen), CheckEnvironment()); err != nil {
+		return err
+	}
 	switch {
+	case a.Once && exporterSelected(exporterPrometheus):
+		return errors.New("--once exits before anything could be scraped; take prometheus out of " + exporterVariable)
 	case a.Once && a.Listen != "":
 		return errors.New("--once exits before anything could be scraped; leave out --listen")
 	case a.Once && collect.DeltaPreferred():
-		return errors.New("--once has no earlier value to take a delta from; set OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=cumulative")
+		return errors.New("--once has no earlier value to take a delta from; set " + temporalityVariable + "=cumulative")
 	case a.Once && a.Config.CountFromZero:
 		return errors.New("--once would export every counter as 0; leave out --count-from-zero")
-	case a.Listen == "" && !a.pushes():
-		return errors.New("OTEL_METRICS_EXPORTER is none and there is no --listen, so the metrics would go nowhere")
-	}
-	return cmp.Or(CheckListen(a.Listen), CheckEnvironment())
-}
-
-// CheckListen checks the value of --listen, if it has one.
-func CheckListen(address string) error {
-	_, port, err := net.SplitHostPort(address)
-	if _, portErr := strconv.ParseUint(port, 10, 16); address != "" && (err != nil || portErr != nil) {
-		return fmt.Errorf("--listen: %q is not an address such as :9464", address)
+	case a.Listen == "" && exporterSelected(exporterNone):
+		return errors.New(exporterVariable + " is none and there is no --listen, so the metrics would go nowhere")
 	}
 	return nil
 }
 
-func (a *Agent) pushes() bool {
-	return !exporterIsNone() && (a.Listen == "" || Endpoint() != "")
+// usesOTLP reports whether the agent exports over OTLP. Someone who gives --listen and no endpoint wants only to be
+// scraped, unless they have listed both exporters.
+func (a *Agent) usesOTLP() bool {
+	return exporterSelected(exporterOTLP) && (a.Listen == "" || Endpoint() != "" || exporterSelected(exporterPrometheus))
 }
 
 // OnlyServes reports whether the agent would serve Prometheus and export nothing over OTLP.
-func (a *Agent) OnlyServes() bool { return a.Listen != "" && !a.pushes() && !sdkIsDisabled() }
+func (a *Agent) OnlyServes() bool { return a.Listen != "" && !a.usesOTLP() && !sdkIsDisabled() }
 
-// Run exports until ctx ends, and then once more.
+// Run exports until ctx ends, and then once more. With Once it makes only that last export.
+// The caller has called Check.
 func (a *Agent) Run(ctx context.Context) error {
-	otel.SetLogger(logr.Discard()) // it would print headers that it cannot parse
-	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) {
-		if _, logged := errors.AsType[exportError](err); !logged {
-			a.Log(err.Error())
-		}
-	}))
+	routeSDKMessages(func(message string) { a.Log.Warn(message) })
+	for _, warning := range environmentWarnings() {
+		a.Log.Warn(warning)
+	}
+
+	// The port is opened first, so that an address in use is found before any device is touched.
+	var web *server
 	if a.Listen != "" {
 		var err error
-		if a.server, err = listen(a.Listen); err != nil {
+		web, err = listen(a.Listen, a.Config.ReadTimeout, a.Log)
+		if err != nil {
 			return err
 		}
-		defer a.server.close()
+		defer web.close()
 	}
 	if sdkIsDisabled() {
-		a.Log("OTEL_SDK_DISABLED is true: nothing is read or exported")
-		return a.wait(ctx)
+		a.Log.Warn(disabledVariable + " is true: nothing is read or exported")
+		if a.Once {
+			return nil
+		}
+		return wait(ctx, web)
 	}
 
-	a.trim = newTrimmer()
-	provider, err := a.newProvider(ctx)
+	config := *a.Config
+	config.OneShot = a.Once
+	config.OnError = func(err error) { a.Log.Warn(err.Error()) }
+	engine, err := families.NewEngine(config)
 	if err != nil {
 		return err
 	}
-	a.Config.OneShot, a.Config.Uninterrupted = a.Once, true
-	registration, err := observe.Start(observe.Settings{Config: *a.Config, Provider: provider})
+	defer engine.Close()
+	host, err := newResource(ctx, a.Node)
 	if err != nil {
 		return err
 	}
-	for _, producer := range a.producers {
-		producer.Attach(observe.Bind(new(instrument.Instrumentation), registration))
-	}
-	if !a.Once {
-		a.announce()
-	}
-	waitErr := a.wait(ctx)
-
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastExport+2*a.Config.ReadTimeout) // a collection in flight, and the last
-	defer cancel()
-	err = provider.Shutdown(ctx)
-	_ = registration.Shutdown(ctx) // the process is about to end
-	if err != nil && a.Once {
-		return fmt.Errorf("export to %s failed: %w", a.destination(), err)
-	}
+	pushers, err := a.newPushers(engine, host)
 	if err != nil {
-		a.Log("the last export failed: " + err.Error())
+		return err
 	}
-	return waitErr
-}
-
-func (a *Agent) destination() string {
-	return cmp.Or(Endpoint(), "the default endpoint on localhost ("+protocol()+" with TLS; set OTEL_EXPORTER_OTLP_ENDPOINT)")
-}
-
-func (a *Agent) announce() {
-	if a.pushes() {
-		a.Log(fmt.Sprintf("version %s exports to %s", version.Version, a.destination()))
-	}
-	if a.server != nil {
-		a.Log(fmt.Sprintf("version %s serves http://%s/metrics", version.Version, a.server.listener.Addr()))
-	}
-}
-
-func (a *Agent) wait(ctx context.Context) error {
 	if a.Once {
-		return nil
+		return exportOnce(ctx, engine, pushers)
 	}
+
+	if a.usesOTLP() {
+		a.Log.Info(fmt.Sprintf("version %s exports to %s", version.Version, describeDestination()))
+	}
+	if web != nil {
+		if err := web.addMetrics(engine, host); err != nil {
+			return err
+		}
+		a.Log.Info(fmt.Sprintf("version %s serves http://%s/metrics", version.Version, web.listener.Addr()))
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	for _, p := range pushers {
+		running.Go(func() { p.run(ctx) })
+	}
+	err = wait(ctx, web)
+	stop()
+	running.Wait()
+	return err
+}
+
+// routeSDKMessages passes the SDK's errors to warn. Its internal log is dropped: it only repeats what CheckEnvironment
+// has judged, and it is not cleared of secrets.
+func routeSDKMessages(warn func(string)) {
+	otel.SetLogger(logr.Discard())
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { warn(err.Error()) }))
+}
+
+// wait serves, if there is a server, until ctx ends or the server fails.
+func wait(ctx context.Context, web *server) error {
 	var failed <-chan error
-	if a.server != nil {
-		failed = a.server.serve()
+	if web != nil {
+		failed = web.serve()
 	}
 	select {
 	case <-ctx.Done():
@@ -157,43 +148,52 @@ func (a *Agent) wait(ctx context.Context) error {
 	}
 }
 
-func (a *Agent) newProvider(ctx context.Context) (*metric.MeterProvider, error) {
-	resource, err := newResource(ctx, a.Node)
-	if err != nil {
-		return nil, err
-	}
-	if a.server != nil {
-		producer := histogram.NewProducer(nil)
-		reader, err := a.server.addMetrics(producer, a.trim)
+func (a *Agent) newPushers(engine *collect.Engine, host *resource.Resource) ([]*pusher, error) {
+	var pushers []*pusher
+	if a.usesOTLP() {
+		exporter, err := newOTLPExporter(!a.Once, func(message string) { a.Log.Warn(message) })
 		if err != nil {
 			return nil, err
 		}
-		a.readers, a.producers = append(a.readers, metric.WithReader(reader)), append(a.producers, producer)
+		pushers = append(pushers, newPusher(engine, host, exporter, describeDestination(), a.Log))
 	}
-	if a.pushes() {
-		if err := a.addOTLP(ctx); err != nil {
+	if exporterSelected(exporterConsole) {
+		exporter, err := stdoutmetric.New()
+		if err != nil {
 			return nil, err
 		}
+		pushers = append(pushers, newPusher(engine, host, exporter, "standard output", a.Log))
 	}
-	return metric.NewMeterProvider(append(a.readers,
-		metric.WithResource(resource), metric.WithCardinalityLimit(0), metric.WithExemplarFilter(exemplar.AlwaysOffFilter))...), nil
+	return pushers, nil
 }
 
-func (a *Agent) addOTLP(ctx context.Context) error {
-	exporter, err := newExporter(ctx, !a.Once, a.Log)
-	if err != nil {
-		return err
+// exportOnce fails if an export failed, or if it lacked something because the deadline came first.
+func exportOnce(ctx context.Context, engine *collect.Engine, pushers []*pusher) error {
+	var errs []error
+	for _, p := range pushers {
+		if err := p.exportLast(ctx, p.readTimeout+readerTimeout()); err != nil {
+			errs = append(errs, fmt.Errorf("export to %s failed: %w", p.destination, err))
+		}
+		errs = append(errs, cutOff(engine))
 	}
-	producer := histogram.NewProducer(exporter.Temporality)
-	options := []metric.PeriodicReaderOption{metric.WithProducer(producer)}
-	if strings.TrimSpace(os.Getenv(batchSizeVariable)) == "" {
-		options = append(options, metric.WithMaxExportBatchSize(batchSize))
+	return errors.Join(errs...)
+}
+
+// cutOff returns an error that names the readers which the last collection did not finish, or nil if there are none.
+func cutOff(engine *collect.Engine) error {
+	const maxNamed = 8
+	var names []string
+	for _, status := range engine.Statuses() {
+		if status.CutOff {
+			names = append(names, strings.TrimSpace(string(status.Family)+" "+status.Device))
+		}
 	}
-	if a.Once {
-		options = append(options, metric.WithInterval(time.Hour))
-	} else {
-		exporter = &watchedExporter{Exporter: withGrace(exporter), log: a.Log, trim: a.trim}
+	if len(names) == 0 {
+		return nil
 	}
-	a.readers, a.producers = append(a.readers, metric.WithReader(metric.NewPeriodicReader(exporter, options...))), append(a.producers, producer)
-	return nil
+	if len(names) > maxNamed {
+		names = append(names[:maxNamed], fmt.Sprintf("%d more", len(names)-maxNamed))
+	}
+	return fmt.Errorf("the export is incomplete: the deadline of %v cut off %s; raise --read-timeout, or ask 'otelrdma doctor'",
+		engine.Env().ReadTimeout, strings.Join(names, ", "))
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"testing"
 	"time"
@@ -28,7 +29,7 @@ func TestLastExportIsFreshAfterAStopDuringARead(t *testing.T) {
 	})
 	config := collect.DefaultConfig()
 	config.Kernel, config.ReadTimeout = k, time.Minute
-	testkit.Must(t, (&Agent{Config: &config, Log: func(string) {}}).Run(ctx))
+	testkit.Must(t, (&Agent{Config: &config, Log: slog.New(slog.DiscardHandler)}).Run(ctx))
 	exports := receiver.Exports()
 	if len(exports) == 0 {
 		t.Fatal("nothing was exported")

@@ -1,180 +1,156 @@
 package agent
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
-	"net/url"
+	"math"
+	"net"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/otelrdma/otelrdma/internal/version"
 )
 
-// The exporters read the standard variables themselves, but pass over a bad value and go on with a default,
-// which may mean another host or no TLS. So they are checked here first. No message quotes a header.
+// This file reads those of OpenTelemetry's variables that the SDK does not, or whose values the agent needs too.
+// It takes them as valid, which check.go sees to. They are defined in OpenTelemetry's specification, in
+// configuration/sdk-environment-variables.md and protocol/exporter.md.
 
-// otlpVariable returns the name and value of an exporter's variable; the one for metrics goes before the general one.
-func otlpVariable(suffix string) (name, value string) {
-	for _, name = range []string{"OTEL_EXPORTER_OTLP_METRICS_" + suffix, "OTEL_EXPORTER_OTLP_" + suffix} {
-		if value = strings.TrimSpace(os.Getenv(name)); value != "" {
-			break
-		}
-	}
-	return name, value
+const (
+	otlpPrefix        = "OTEL_EXPORTER_OTLP_"
+	otlpMetricsPrefix = otlpPrefix + "METRICS_"
+
+	disabledVariable       = "OTEL_SDK_DISABLED"
+	exporterVariable       = "OTEL_METRICS_EXPORTER"
+	intervalVariable       = "OTEL_METRIC_EXPORT_INTERVAL"
+	timeoutVariable        = "OTEL_METRIC_EXPORT_TIMEOUT"
+	batchSizeVariable      = "OTEL_METRIC_EXPORT_MAX_BATCH_SIZE"
+	resourceVariable       = "OTEL_RESOURCE_ATTRIBUTES"
+	temporalityVariable    = otlpMetricsPrefix + "TEMPORALITY_PREFERENCE"
+	aggregationVariable    = otlpMetricsPrefix + "DEFAULT_HISTOGRAM_AGGREGATION"
+	prometheusHostVariable = "OTEL_EXPORTER_PROMETHEUS_HOST"
+	prometheusPortVariable = "OTEL_EXPORTER_PROMETHEUS_PORT"
+)
+
+// These are the values of OTEL_METRICS_EXPORTER.
+const (
+	exporterOTLP       = "otlp"
+	exporterPrometheus = "prometheus"
+	exporterConsole    = "console"
+	exporterNone       = "none"
+)
+
+// variable is an environment variable. As the specification asks, an empty one counts as not set.
+type variable struct{ name, value string }
+
+func lookUp(name string) variable {
+	return variable{name: name, value: strings.TrimSpace(os.Getenv(name))}
 }
 
-func exporterIsNone() bool { return strings.TrimSpace(os.Getenv("OTEL_METRICS_EXPORTER")) == "none" }
+// otlpVariable returns the exporter's variable that is in force. The form for metrics goes before the general one.
+func otlpVariable(suffix string) variable {
+	if forMetrics := lookUp(otlpMetricsPrefix + suffix); forMetrics.isSet() {
+		return forMetrics
+	}
+	return lookUp(otlpPrefix + suffix)
+}
 
-func sdkIsDisabled() bool {
-	return strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_SDK_DISABLED")), "true")
+func (v variable) isSet() bool { return v.value != "" }
+
+func (v variable) isTrue() bool { return strings.EqualFold(v.value, "true") }
+
+// numberOr returns the variable's number, or the fallback if it has none.
+func (v variable) numberOr(fallback int) int {
+	number, err := strconv.Atoi(v.value)
+	if err != nil {
+		return fallback
+	}
+	return number
+}
+
+// limitOr is numberOr for a limit, where 0 means that there is none. The specification suggests the stand-in for that.
+func (v variable) limitOr(fallback int) int { return cmp.Or(v.numberOr(fallback), math.MaxInt32) }
+
+func exportInterval() time.Duration {
+	return time.Duration(lookUp(intervalVariable).numberOr(60_000)) * time.Millisecond
+}
+
+// readerTimeout and requestTimeout both limit the export of one batch: the first in the SDK's reader, the second in its exporter.
+func readerTimeout() time.Duration {
+	return time.Duration(lookUp(timeoutVariable).limitOr(30_000)) * time.Millisecond
+}
+
+func requestTimeout() time.Duration {
+	return time.Duration(otlpVariable("TIMEOUT").limitOr(10_000)) * time.Millisecond
+}
+
+// batchSize is the most points in a request. The default keeps one under the 4 MiB that a Collector takes, even at 2 KiB a point.
+func batchSize() int { return lookUp(batchSizeVariable).limitOr(2000) }
+
+func sdkIsDisabled() bool { return lookUp(disabledVariable).isTrue() }
+
+// listEntries splits a list at its commas, and leaves out the entries that are empty.
+func listEntries(list string) []string {
+	var entries []string
+	for entry := range strings.SplitSeq(list, ",") {
+		if trimmed := strings.TrimSpace(entry); trimmed != "" {
+			entries = append(entries, trimmed)
+		}
+	}
+	return entries
+}
+
+func exporterSelected(name string) bool {
+	selected := listEntries(strings.ToLower(lookUp(exporterVariable).value))
+	if len(selected) == 0 {
+		return name == exporterOTLP
+	}
+	return slices.Contains(selected, name)
 }
 
 // SwitchedOffBy returns the variable that keeps the agent from exporting over OTLP, or "".
 func SwitchedOffBy() string {
 	switch {
 	case sdkIsDisabled():
-		return "OTEL_SDK_DISABLED"
-	case exporterIsNone():
-		return "OTEL_METRICS_EXPORTER"
+		return disabledVariable
+	case !exporterSelected(exporterOTLP):
+		return exporterVariable
 	}
 	return ""
 }
 
-const (
-	protocolGRPC = "grpc"
-	protocolHTTP = "http/protobuf"
-)
-
-var (
-	otlpChecks = map[string]func(string) error{
-		"ENDPOINT": checkEndpoint, "HEADERS": checkHeaders, "CERTIFICATE": checkAuthorities, "TIMEOUT": checkPositive,
-		"PROTOCOL": oneOf(protocolGRPC, protocolHTTP), "COMPRESSION": oneOf("gzip", "none"), "INSECURE": anyCase("true", "false"),
+// DefaultListen returns the address on which the standard variables ask for Prometheus to be served, or "" if they do not.
+func DefaultListen() string {
+	port := cmp.Or(lookUp(prometheusPortVariable).value, "9464")
+	if !exporterSelected(exporterPrometheus) || checkPort(port) != nil {
+		return ""
 	}
-	otherChecks = map[string]func(string) error{
-		"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE": anyCase("cumulative", "delta", "lowmemory"),
-		"OTEL_METRIC_EXPORT_INTERVAL":                       checkPositive,
-		"OTEL_METRIC_EXPORT_TIMEOUT":                        checkPositive,
-		batchSizeVariable:                                   checkPositive,
-		"OTEL_METRICS_EXPORTER":                             oneOf("otlp", "none"),
-		"OTEL_SDK_DISABLED":                                 anyCase("true", "false"),
-	}
-)
-
-// CheckEnvironment returns an error that names a variable with a bad value.
-func CheckEnvironment() error {
-	var problems []string
-	check := func(name string, valid func(string) error) {
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" {
-			if err := valid(value); err != nil {
-				problems = append(problems, name+": "+err.Error())
-			}
-		}
-	}
-	for suffix, valid := range otlpChecks {
-		name, _ := otlpVariable(suffix)
-		check(name, valid)
-	}
-	if _, err := newResource(context.Background(), ""); err != nil {
-		problems = append(problems, err.Error())
-	}
-	for name, valid := range otherChecks {
-		check(name, valid)
-	}
-	certificateName, certificate := otlpVariable("CLIENT_CERTIFICATE")
-	if keyName, key := otlpVariable("CLIENT_KEY"); certificate != "" || key != "" {
-		if strings.TrimSuffix(certificateName, "CERTIFICATE") != strings.TrimSuffix(keyName, "KEY") || certificate == "" || key == "" {
-			problems = append(problems, certificateName+" and "+keyName+": set both, and both with METRICS or both without")
-		} else if _, err := tls.LoadX509KeyPair(certificate, key); err != nil {
-			problems = append(problems, certificateName+" and "+keyName+": "+withoutPath(err).Error())
-		}
-	}
-	if slices.Sort(problems); len(problems) > 0 {
-		return errors.New(strings.Join(problems, "; "))
-	}
-	return nil
+	host := cmp.Or(lookUp(prometheusHostVariable).value, "localhost")
+	return net.JoinHostPort(strings.Trim(host, "[]"), port)
 }
 
-// withoutPath drops a file's name, in case the key itself was put in its place.
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-		return fmt.Errorf("cannot read the file: %w", pathErr.Err)
+// newResource describes this host, and lets the environment override every attribute. Without an instance id,
+// a backend would take the hosts of a fleet for one.
+func newResource(ctx context.Context, node string) (*resource.Resource, error) {
+	if node == "" {
+		node, _ = os.Hostname()
 	}
-	return err
-}
-
-func oneOf(values ...string) func(string) error {
-	return func(value string) error {
-		if !slices.Contains(values, value) {
-			return fmt.Errorf("%q is not one of %s", value, strings.Join(values, ", "))
-		}
-		return nil
+	defaults := resource.WithAttributes(
+		attribute.String("service.name", "otelrdma"),
+		attribute.String("service.version", version.Version),
+		attribute.String("service.instance.id", node),
+		attribute.String("host.name", node))
+	host, err := resource.New(ctx, resource.WithTelemetrySDK(), defaults, resource.WithFromEnv())
+	// After CheckEnvironment, a partial resource can only mean an empty entry, such as a trailing comma leaves.
+	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
+		return nil, fmt.Errorf("%s: %w", resourceVariable, err)
 	}
-}
-
-func anyCase(values ...string) func(string) error {
-	return func(value string) error { return oneOf(values...)(strings.ToLower(value)) }
-}
-
-func checkPositive(value string) error {
-	if number, err := strconv.ParseInt(value, 10, 32); err != nil || number <= 0 {
-		return fmt.Errorf("%q is not a positive whole number (times are in milliseconds)", value)
-	}
-	return nil
-}
-
-func checkEndpoint(value string) error {
-	if u, err := url.Parse(value); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return errors.New("expected a URL such as http://collector:4317, or https:// for TLS")
-	}
-	return nil
-}
-
-func checkHeaders(value string) error {
-	for i, pair := range strings.Split(value, ",") {
-		name, encoded, found := strings.Cut(pair, "=")
-		name = strings.TrimSpace(name)
-		_, err := url.PathUnescape(encoded)
-		notInToken := func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }
-		if !found || name == "" || err != nil || strings.ContainsFunc(name, notInToken) {
-			return fmt.Errorf("entry %d is not name=value with the value percent-encoded", i+1)
-		}
-	}
-	return nil
-}
-
-func checkAuthorities(path string) error {
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return withoutPath(err)
-	}
-	if !x509.NewCertPool().AppendCertsFromPEM(content) {
-		return errors.New("the file holds no PEM certificate")
-	}
-	return nil
-}
-
-// Scrub takes the secrets of the environment out of a message: a server's refusal may quote them.
-func Scrub(message string) string {
-	var secrets []string
-	for _, prefix := range []string{"OTEL_EXPORTER_OTLP_", "OTEL_EXPORTER_OTLP_METRICS_"} {
-		for pair := range strings.SplitSeq(os.Getenv(prefix+"HEADERS"), ",") {
-			_, value, _ := strings.Cut(pair, "=")
-			decoded, _ := url.PathUnescape(value)
-			secrets = append(append(secrets, value), strings.Fields(decoded)...)
-		}
-		if u, err := url.Parse(strings.TrimSpace(os.Getenv(prefix + "ENDPOINT"))); err == nil {
-			password, _ := u.User.Password()
-			secrets = append(secrets, u.User.String(), password, u.RawQuery)
-		}
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	for _, secret := range secrets {
-		if len(secret) >= 3 { // a shorter one would blot out half of every message
-			message = strings.ReplaceAll(message, secret, "[hidden]")
-		}
-	}
-	return message
+	return host, nil
 }

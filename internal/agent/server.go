@@ -3,46 +3,66 @@ package agent
 import (
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/sdk/metric"
+	"go.opentelemetry.io/otel/sdk/resource"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/produce"
 )
 
 // server is what --listen opens.
+//
+// It does not limit how many requests it has in hand, since clients that stall would fill any limit and lock the others
+// out. Such a client is cut off by a timeout, and holds no lock until then.
 type server struct {
 	listener net.Listener
 	routes   *http.ServeMux
-	http     http.Server
+	http     *http.Server
 }
 
-func listen(address string) (*server, error) {
+func listen(address string, readTimeout time.Duration, log *slog.Logger) (*server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	s := &server{listener: listener, routes: http.NewServeMux()}
-	s.http.Handler, s.http.ReadHeaderTimeout, s.http.WriteTimeout, s.http.IdleTimeout = s.routes, 10*time.Second, time.Minute, 5*time.Minute
-	// It reads no device: a restart would not mend one that hangs.
-	s.routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	return s, nil
+	routes := http.NewServeMux()
+	// The health check reads no device, because a restart would not mend one that hangs.
+	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	return &server{listener: listener, routes: routes, http: &http.Server{
+		Handler:     routes,
+		ReadTimeout: 10 * time.Second,
+		// This one runs from the end of the request, and so includes the collection.
+		WriteTimeout: readTimeout + 30*time.Second,
+		IdleTimeout:  5 * time.Minute,
+		ErrorLog:     slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+	}}, nil
 }
 
-func (s *server) addMetrics(producer metric.Producer, trim trimmer) (metric.Reader, error) {
-	const mostScrapes = 16
+func (s *server) addMetrics(engine *collect.Engine, host *resource.Resource) error {
 	registry := prometheus.NewRegistry()
-	handler := promhttp.HandlerFor(registry, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostScrapes})
-	s.routes.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		handler.ServeHTTP(w, r)
-		trim.soon()
-	})
-	return exporter.New(exporter.WithRegisterer(registry), exporter.WithProducer(producer))
+	producer := produce.New(engine, produce.Options{OmitUnknownStart: true})
+	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithProducer(producer))
+	if err != nil {
+		return err
+	}
+	// The provider only gives the reader its resource. It holds nothing that would have to be shut down.
+	metric.NewMeterProvider(metric.WithReader(reader), metric.WithResource(host))
+	s.routes.Handle("GET /metrics", promhttp.HandlerFor(&sharedGatherer{source: registry}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
+	return nil
 }
 
+// serve starts to take requests, and returns the channel on which its failure would come.
 func (s *server) serve() <-chan error {
 	failed := make(chan error, 1)
 	go func() { failed <- s.http.Serve(s.listener) }()
@@ -51,5 +71,38 @@ func (s *server) serve() <-chan error {
 
 func (s *server) close() {
 	_ = s.http.Close()
-	_ = s.listener.Close()
+	_ = s.listener.Close() // The server closes it only if it has begun to serve.
+}
+
+// sharedGatherer gives the scrapes that arrive during a collection the result of that collection.
+//
+// promhttp's CoalesceGather is not used, because it goes on sharing a result until every client has been sent all of it.
+// With one client that stalls, all the others would get old values.
+type sharedGatherer struct {
+	source prometheus.Gatherer
+
+	mu sync.Mutex
+	// running waits for the collection in progress and returns its result. It is nil if there is none.
+	running func() ([]*dto.MetricFamily, error)
+}
+
+func (g *sharedGatherer) Gather() ([]*dto.MetricFamily, error) {
+	g.mu.Lock()
+	if g.running == nil {
+		g.running = sync.OnceValues(g.gather)
+	}
+	result := g.running
+	g.mu.Unlock()
+	families, err := result()
+	// The handler may filter the slice in place, so each request gets its own.
+	return slices.Clone(families), err
+}
+
+func (g *sharedGatherer) gather() ([]*dto.MetricFamily, error) {
+	defer func() {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		g.running = nil
+	}()
+	return g.source.Gather()
 }

@@ -50,12 +50,12 @@ func startSystemd(t *testing.T) *systemd {
 	return s
 }
 
-// serve starts and stops the service, and returns its one export and what it said after its greeting.
+// serve starts and stops the service, and returns its last export and what it said after its greeting.
 func (s *systemd) serve(settings ...string) (testkit.Points, string) {
 	s.t.Helper()
 	settings = append(settings, "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "OTELRDMA_READ_TIMEOUT=20s", "OTELRDMA_WITHOUT_METRICS="+unsteady)
 	guest.Must(s.t, os.WriteFile("/etc/default/otelrdma", []byte(strings.Join(settings, "\n")), 0o640))
-	before := len(testkit.Received(s.Sink))
+	before := len(s.Exports())
 	guest.Sh(s.t, "rm -f %s; %[2]s systemctl daemon-reload; %[2]s systemctl start otelrdma", serviceLog, s.enter)
 	guest.Until(s.t, "the service runs", func() bool {
 		log, _ := os.ReadFile(serviceLog)
@@ -64,7 +64,11 @@ func (s *systemd) serve(settings ...string) (testkit.Points, string) {
 	if result := guest.Sh(s.t, "%[1]s systemctl stop otelrdma; %[1]s systemctl show -P Result otelrdma", s.enter); result != "success" {
 		s.t.Errorf("the service ended with %s", result)
 	}
-	return testkit.Received(s.Sink)[before:], guest.Sh(s.t, "sed '/ exports to /d' %s", serviceLog)
+	exports := s.Exports()[before:]
+	if len(exports) == 0 {
+		s.t.Fatal("nothing was exported")
+	}
+	return exports[len(exports)-1].Points, guest.Sh(s.t, "sed '/ exports to /d' %s", serviceLog)
 }
 
 func TestUnitsUnderSystemd(t *testing.T) {

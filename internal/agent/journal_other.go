@@ -1,0 +1,7 @@
+//go:build !linux
+
+package agent
+
+import "io"
+
+func isJournal(io.Writer) bool { return false }
