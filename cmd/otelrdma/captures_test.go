@@ -37,9 +37,11 @@ func TestSDPCaptures(t *testing.T) {
 	for _, name := range []string{"A-busy", "Bpre-busy", "B-wrapped", "C-busy", "C-idle", "Cfixed-wrapped", "D-busy"} {
 		t.Run(name, func(t *testing.T) {
 			root, expected := capture(t, "sdp-"+name)
-			points, perCPU := show(t, "--root", root), show(t, "--root", root, "--per-cpu")
+			points := show(t, "--root", root)
+			perCPU := show(t, "--root", root, "--per-cpu")
 			points.Want(t, "sdp.other -> none", "reader.errors -> none")
-			samples, counters := map[string]int64{}, map[string]bool{}
+			samples := map[string]int64{}
+			counters := map[string]bool{}
 			for _, words := range expected {
 				value, _ := strconv.ParseInt(words[len(words)-1], 10, 64)
 				switch words[0] {
@@ -50,7 +52,8 @@ func TestSDPCaptures(t *testing.T) {
 					}
 				case "cpu":
 					counter := cmp.Or(tables[words[1]], words[1])
-					if counters[counter] = true; perCPU.Sum("sdp."+counter+" number="+words[2]) != value {
+					counters[counter] = true
+					if perCPU.Sum("sdp."+counter+" number="+words[2]) != value {
 						t.Errorf("%v: got\n%s", words, perCPU.Select("sdp."+counter))
 					}
 				default:
@@ -59,7 +62,8 @@ func TestSDPCaptures(t *testing.T) {
 					points.Want(t, "sum sdp."+query+"-> "+words[1])
 				}
 			}
-			for _, p := range points.Select("sdp.*") { // and nothing that the driver lacks
+			// There must be no point for anything that this driver lacks.
+			for _, p := range points.Select("sdp.*") {
 				field, isSamples := strings.CutSuffix(strings.TrimPrefix(p.Name, "rdma.sdp."), ".samples")
 				if isSamples && p.Int != samples[field] || !isSamples && p.Counts == nil && !counters[field] && name != "C-idle" {
 					t.Errorf("unexpected: %s %d", p.Series(), p.Int)
@@ -95,7 +99,7 @@ func TestProcfsCapture(t *testing.T) {
 		if _, err := os.Stat(filepath.Join(root, testkit.PortDir(match[1]+"_0"), "hw_counters", name)); err == nil {
 			query = "mlx5." + name
 		}
-		if name == "lifespan" { // a setting
+		if name == "lifespan" { // This file is a setting, and not a counter.
 			words[1] = "none"
 		}
 		points.Want(t, query+" "+match[1]+"_0 number="+match[2]+" -> "+words[1])

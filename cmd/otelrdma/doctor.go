@@ -14,13 +14,20 @@ import (
 	"github.com/otelrdma/otelrdma/internal/tools/doctor"
 )
 
+// jsonReport is the output of "doctor --format json". Its keys are public.
+type jsonReport struct {
+	Healthy  bool             `json:"healthy"`
+	Findings []doctor.Finding `json:"findings"`
+}
+
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Say what is read, why the rest is not, and how to mend it",
-		Long: "Say what is read, why the rest is not, and how to mend it. Give it the agent's user, flags and variables.\n" +
+		Short: "Say what is read, why the rest is not, and how to fix it",
+		Long: "Say what is read, why the rest is not, and how to fix it. Give it the agent's user, flags and variables.\n" +
 			"If an OTLP endpoint is set, it is sent one export without points.\n\n" +
-			"Exit status: 0 all is well, 1 there is a problem or no RDMA at all, 2 a flag is wrong.",
+			"Exit status: 0 all is well; 1 there is a problem, such as a read that was cut off by --read-timeout,\n" +
+			"or no RDMA at all; 2 a flag is wrong.",
 	}
 	format := addFormat(cmd, "text")
 	var run agent.Agent
@@ -32,8 +39,10 @@ func doctorCommand() *cobra.Command {
 		if err := o.resolve(cmd); err != nil {
 			return err
 		}
-		o.OneShot, o.Explain = true, true
-		o.OnError, o.CountFromZero = nil, false
+		o.OneShot = true
+		o.Explain = true
+		o.OnError = nil // The findings repeat every error.
+		o.CountFromZero = false
 		engine, err := o.engine()
 		if err != nil {
 			return err
@@ -45,17 +54,14 @@ func doctorCommand() *cobra.Command {
 		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, &run))
 		healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
 		if format.isJSON() {
-			err = writeJSONLine(cmd.OutOrStdout(), struct {
-				Healthy  bool             `json:"healthy"`
-				Findings []doctor.Finding `json:"findings"`
-			}{healthy, findings})
+			err = writeJSONLine(cmd.OutOrStdout(), jsonReport{Healthy: healthy, Findings: findings})
 		} else {
 			writeFindings(cmd.OutOrStdout(), findings)
 		}
-		if err != nil || !healthy {
-			return failure{err}
+		if err == nil && !healthy {
+			return exitStatus(exitFailure)
 		}
-		return nil
+		return failed(err)
 	}
 	return cmd
 }

@@ -15,13 +15,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/otelrdma/otelrdma/internal/agent"
+	"github.com/otelrdma/otelrdma/internal/child"
 	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 
+// The exit statuses that all commands share.
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure = 1 // The work failed.
+	exitUsage   = 2 // A flag or a variable is wrong.
 )
 
 func main() {
@@ -30,14 +32,20 @@ func main() {
 		runtime.GOMAXPROCS(1)
 	}
 	avoidHugePages()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
+
+	// The first signal asks the command to finish, and the second ends the process at once. A child does not count
+	// signals, since one Ctrl-C reaches it twice: from the terminal and from its parent. It ends when its parent does.
+	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	if !child.IsChild() {
+		context.AfterFunc(ctx, restoreSignals)
+	}
+	os.Exit(child.Serve(func() int { return execute(ctx, os.Args[1:], os.Stdout, os.Stderr) }))
 }
 
-// failure is an error of the work, as opposed to one of its flags. Without a message it is an exit code alone.
+// failure is an error of a command's work. Any other error that a command returns is taken for a wrong setting.
 type failure struct{ error }
 
+// failed marks an error, if there is one, as a failure.
 func failed(err error) error {
 	if err == nil {
 		return nil
@@ -45,6 +53,12 @@ func failed(err error) error {
 	return failure{err}
 }
 
+// exitStatus ends the program with this status and no message. It is for a command that has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// execute runs a command line and returns its exit status.
 func execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "otelrdma",
@@ -55,14 +69,9 @@ func execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		SilenceErrors:      true,
 		SilenceUsage:       true,
 		DisableSuggestions: true,
-		PersistentPreRunE:  flagsFromEnvironment,
+		PersistentPreRunE:  prepare,
 	}
-	root.AddCommand(runCommand(), showCommand(), topCommand(), doctorCommand(), recordCommand(), &cobra.Command{
-		Use: "version", Short: "Print the version", Args: cobra.NoArgs,
-		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "otelrdma %s %s %s/%s\n", version.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
-	})
+	root.AddCommand(runCommand(), showCommand(), topCommand(), doctorCommand(), recordCommand(), versionCommand())
 	root.SetArgs(arguments)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -70,14 +79,25 @@ func execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 	if err == nil {
 		return 0
 	}
-	work, isFailure := errors.AsType[failure](err)
-	if !isFailure || work.error != nil {
-		say(root, err.Error())
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
-	if isFailure {
+	say(root, err.Error())
+	if _, ok := errors.AsType[failure](err); ok {
 		return exitFailure
 	}
 	return exitUsage
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "otelrdma %s %s %s/%s\n", version.Version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
 }
 
 // say writes one line to standard error, with no secret and nothing that could control a terminal.

@@ -22,12 +22,13 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// command takes words: variables, then arguments.
+// command prepares a run of otelrdma. As in a shell, the words are first variables and then arguments.
 func command(t *testing.T, words ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env = []string{"RUN_AS_COMMAND=1", "GORACE=atexit_sleep_ms=0", "OTELRDMA_READ_TIMEOUT=1m"}
 	for len(words) > 0 && strings.Contains(words[0], "=") && !strings.HasPrefix(words[0], "-") {
-		cmd.Env, words = append(cmd.Env, words[0]), words[1:]
+		cmd.Env = append(cmd.Env, words[0])
+		words = words[1:]
 	}
 	cmd.Args = append(cmd.Args, words...)
 	return cmd
@@ -42,8 +43,10 @@ func run(t *testing.T, words ...string) result {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
 	cmd := command(t, words...)
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		t.Fatal(err)
 	}
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
@@ -68,7 +71,7 @@ func show(t *testing.T, words ...string) testkit.Points {
 }
 
 func TestMistakesGetOneLine(t *testing.T) {
-	receiver := testkit.Receiver(t) // in case one is not caught
+	receiver := testkit.Receiver(t) // If a mistake is not caught, the export goes here.
 	for line, want := range map[string]string{
 		"shwo":                             `unknown command "shwo"`,
 		"show --per-gpu":                   "unknown flag: --per-gpu",
@@ -187,7 +190,8 @@ func TestNamesStayText(t *testing.T) {
 }
 
 func TestRecord(t *testing.T) {
-	root, file := testkit.EveryFile(t), filepath.Join(t.TempDir(), "host")
+	root := testkit.EveryFile(t)
+	file := filepath.Join(t.TempDir(), "host")
 	run(t, "record", "-o", file, "--interval", "0", "--root", root).want(t, 0, "wrote 3 moments")
 	if diff := cmp.Diff(show(t, "--per-cpu", "--root", root).Values(), show(t, "--per-cpu", "--root", file).Values()); diff != "" {
 		t.Error(diff)
@@ -236,7 +240,7 @@ func TestDoctor(t *testing.T) {
 func TestTopThroughAPipe(t *testing.T) {
 	r := run(t, "top", "--demo", "-n", "30", "--interval", "10ms").want(t, 0, "mlx5_0/1", "Gb/s", "! rising: symbol_error", "RDS ", "SDP ", "RTRS ", "NFS ")
 	frames := strings.Split(r.stdout, "otelrdma ")[1:]
-	for _, frame := range frames { // also where the recording starts over
+	for _, frame := range frames { // These include the frames in which the recording starts over.
 		if strings.Contains(frame, " 0b/s") {
 			t.Errorf("the counters have stopped:\n%s", frame)
 		}

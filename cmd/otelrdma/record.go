@@ -2,10 +2,10 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
@@ -27,7 +27,9 @@ func recordCommand() *cobra.Command {
 		Use:   "record [file]",
 		Short: "Save several moments of this host to a file that --root replays",
 		Long: "Save what the readers read, socket replies included, and nothing else. Options that are off are not recorded.\n" +
-			"The file is the way to report a bug from hardware that others lack; --redact makes it fit to publish.",
+			"The file is the way to report a bug from hardware that others lack; --redact makes it fit to publish.\n\n" +
+			"Exit status: 0 the file was written; 1 a read was cut off by --read-timeout (the file is written all the same),\n" +
+			"or the file could not be written; 2 a flag is wrong.",
 	}
 	var f recordFlags
 	cmd.Flags().StringVarP(&f.output, "output", "o", "host.otelrdma", "the `file` to write, or - for standard output")
@@ -37,7 +39,8 @@ func recordCommand() *cobra.Command {
 	o := addOptions(cmd)
 	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), argumentAsOutput)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if _, err := os.Lstat(f.output); err == nil && !cmd.Flags().Changed("output") { // it may be the only record of a fault
+		// A file that the user has not named is not replaced, since it may be the only record of a fault.
+		if _, err := os.Lstat(f.output); err == nil && !cmd.Flags().Changed("output") {
 			return failed(fmt.Errorf("%s exists; name a file to write, or to replace", f.output))
 		}
 		if f.count < 1 || f.count > recording.MaxMoments || f.interval < 0 {
@@ -52,7 +55,8 @@ func recordCommand() *cobra.Command {
 	return cmd
 }
 
-// argumentAsOutput runs before flags are filled in from variables, so the argument goes before OTELRDMA_OUTPUT.
+// argumentAsOutput makes the argument the value of --output. It runs before flags are filled in from variables, so the
+// argument overrides OTELRDMA_OUTPUT.
 func argumentAsOutput(cmd *cobra.Command, arguments []string) error {
 	switch {
 	case len(arguments) == 0:
@@ -64,48 +68,72 @@ func argumentAsOutput(cmd *cobra.Command, arguments []string) error {
 }
 
 func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
-	if f.output != "-" {
-		// Find out now, not after the last moment. What is in the file stays until then.
-		file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE, 0o600)
-		if err != nil {
-			return err
-		}
-		_ = file.Close()
+	if err := f.checkWritable(); err != nil {
+		return err
 	}
-	var r recording.Recording
+	// The moments that were taken before an error are still worth having.
+	r, takeErr := f.takeMoments(cmd.Context(), taker)
+	if r.Len() == 0 {
+		return takeErr
+	}
+	if err := f.write(r, cmd.OutOrStdout()); err != nil {
+		return err
+	}
+	moments := "moments"
+	if r.Len() == 1 {
+		moments = "moment"
+	}
+	say(cmd, fmt.Sprintf("wrote %d %s to %s", r.Len(), moments, f.output))
+	if taker.Points == 0 && takeErr == nil {
+		say(cmd, noRDMA)
+	}
+	return takeErr
+}
+
+// checkWritable lets a wrong path fail now, and not after the last moment. It leaves the file's content as it is.
+func (f *recordFlags) checkWritable() error {
+	if f.output == "-" {
+		return nil
+	}
+	file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+// takeMoments stops early when ctx ends, but it always finishes the moment that it has begun.
+func (f *recordFlags) takeMoments(ctx context.Context, taker *record.Taker) (*recording.Recording, error) {
+	r := new(recording.Recording)
 	redactor := recording.NewRedactor()
-	var stopped error
-	for r.Len() < f.count && stopped == nil && (r.Len() == 0 || sleep(cmd.Context(), f.interval)) {
-		moment, err := taker.Take(context.WithoutCancel(cmd.Context()))
-		if stopped = err; err != nil {
-			break
+	for {
+		moment, err := taker.Take(context.WithoutCancel(ctx))
+		if err != nil {
+			return r, err
 		}
 		if f.redact {
 			redactor.Redact(moment)
 		}
-		stopped = r.Add(moment)
+		if err := r.Add(moment); err != nil {
+			return r, err
+		}
+		if r.Len() == f.count || !sleep(ctx, f.interval) {
+			return r, nil
+		}
 	}
-	if r.Len() == 0 {
-		return stopped
-	}
+}
+
+// write encodes the whole recording first, so that a failure to do so leaves an existing file as it was.
+func (f *recordFlags) write(r *recording.Recording, stdout io.Writer) error {
 	var content bytes.Buffer
-	err := r.Write(&content)
-	if err == nil && f.output == "-" {
-		_, err = content.WriteTo(cmd.OutOrStdout())
-	} else if err == nil {
-		err = os.WriteFile(f.output, content.Bytes(), 0o600)
+	if err := r.Write(&content); err != nil {
+		return err
 	}
-	if err == nil {
-		moments := "moments"
-		if r.Len() == 1 {
-			moments = "moment"
-		}
-		say(cmd, fmt.Sprintf("wrote %d %s to %s", r.Len(), moments, f.output))
-		if taker.Points == 0 {
-			say(cmd, noRDMA)
-		}
+	if f.output == "-" {
+		_, err := content.WriteTo(stdout)
+		return err
 	}
-	return cmp.Or(err, stopped)
+	return os.WriteFile(f.output, content.Bytes(), 0o600)
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -4,7 +4,7 @@ package main
 
 import "os"
 
-// notifyResize leaves the new size to the next frame.
+// notifyResize does nothing here, so a new size of the terminal shows with the next frame.
 func notifyResize(chan<- os.Signal) {}
 
 func avoidHugePages() {}

@@ -63,7 +63,8 @@ func TestTopInATerminal(t *testing.T) {
 	tty.do("resize-window", "-x", "140", "-y", "40")
 	tty.await("HISTORY"+strings.Repeat(" ", 70), "QPs")
 	tty.do("send-keys", "q")
-	tty.await("before", "status 0", " icanon", " echo ") // the screen and the terminal's modes are as they were
+	// The screen and the terminal's modes are as they were.
+	tty.await("before", "status 0", " icanon", " echo ")
 }
 
 func TestTopWithoutColour(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,16 +19,19 @@ import (
 	"github.com/otelrdma/otelrdma/internal/tools/top"
 )
 
+// topView is the state of a running top.
 type topView struct {
 	interval time.Duration
 	count    int
 	title    string
 	perCPU   bool
-	offset   int
-	model    top.Model
-	last     collection
+	// offset is the number of lines that have been scrolled off the top of the screen.
+	offset int
+	model  top.Model
+	last   collection
 }
 
+// collection is what one frame is made from.
 type collection struct {
 	points  []snapshot.Point
 	at      time.Time
@@ -60,7 +62,10 @@ func topCommand() *cobra.Command {
 		} else if o.Root != "" {
 			v.title = o.Root
 		}
-		v.perCPU, o.PerCPU, o.OnError = o.PerCPU, true, nil
+		// The flag only chooses the first view. Values for each CPU are always read, since a key switches to them.
+		v.perCPU = o.PerCPU
+		o.PerCPU = true
+		o.OnError = nil // A message would be written across the screen, so problems are part of the frame.
 		engine, err := o.engine()
 		if err != nil {
 			return err
@@ -69,50 +74,73 @@ func topCommand() *cobra.Command {
 		ctx, cancel := context.WithCancel(cmd.Context())
 		defer cancel()
 		collections := v.collect(ctx, engine)
-		if terminal := top.OpenTerminal(cmd.OutOrStdout()); terminal != nil {
-			defer terminal.Close()
-			v.interact(terminal, collections)
-			return nil
+		terminal := top.OpenTerminal(cmd.OutOrStdout())
+		if terminal == nil {
+			return failed(v.print(cmd.OutOrStdout(), collections))
 		}
-		return failed(v.print(cmd.OutOrStdout(), collections))
+		defer terminal.Close()
+		v.interact(terminal, collections)
+		return nil
 	}
 	return cmd
 }
 
-// collect runs apart from the screen, which must answer keys while a device hangs. The first collection has no rates yet.
+// collect reads in a goroutine of its own, since the screen must answer keys while a device hangs.
+// A rate takes two collections, so there is one more of them than there are frames.
 func (v *topView) collect(ctx context.Context, engine *collect.Engine) <-chan collection {
 	collections := make(chan collection)
 	go func() {
 		defer close(collections)
-		for taken := 0; (v.count == 0 || taken <= v.count) && (taken == 0 || sleep(ctx, v.interval)); taken++ {
-			c := collection{at: time.Now(), points: snapshot.Take(ctx, engine)}
-			if player, ok := engine.Env().Kernel.(*recording.Player); ok {
-				c.at = player.Time()
-			}
-			for _, status := range engine.Statuses() {
-				// What is absent by its nature would stand on the screen for ever.
-				at := slices.IndexFunc(status.Problems, func(err error) bool { return !fault.IsAbsent(err) })
-				if at >= 0 && c.problem == "" {
-					c.problem = status.Problems[at].Error()
-				}
-			}
+		for frames := 0; ; frames++ {
 			select {
-			case collections <- c:
+			case collections <- collectOnce(ctx, engine):
 			case <-ctx.Done():
+				return
+			}
+			if v.count > 0 && frames == v.count {
+				return
+			}
+			if !sleep(ctx, v.interval) {
+				return
 			}
 		}
 	}()
 	return collections
 }
 
-func (v *topView) take(c collection) {
+func collectOnce(ctx context.Context, engine *collect.Engine) collection {
+	c := collection{at: time.Now()}
+	c.points = snapshot.Take(ctx, engine)
+	c.problem = firstProblem(engine.Statuses())
+	// The rates of a recording follow from the times at which it was made.
+	if player, ok := engine.Env().Kernel.(*recording.Player); ok {
+		c.at = player.Time()
+	}
+	return c
+}
+
+// firstProblem leaves out what a host simply does not have, as that would stay on the screen for ever.
+func firstProblem(statuses []collect.Status) string {
+	for _, status := range statuses {
+		for _, problem := range status.Problems {
+			if !fault.IsAbsent(problem) {
+				return problem.Error()
+			}
+		}
+	}
+	return ""
+}
+
+func (v *topView) update(c collection) {
 	v.last = c
 	v.model.Update(c.points, c.at)
 }
 
 func (v *topView) frame(width int) (heading top.Line, body []top.Line) {
-	if body = v.model.Overview(width); v.perCPU {
+	if v.perCPU {
 		body = v.model.PerCPU()
+	} else {
+		body = v.model.Overview(width)
 	}
 	if v.last.problem != "" {
 		body = append(body, top.Line{}, top.Line{Text: "see 'otelrdma doctor': " + text.Printable(v.last.problem), Style: top.Warning})
@@ -120,10 +148,11 @@ func (v *topView) frame(width int) (heading top.Line, body []top.Line) {
 	return top.Line{Text: "otelrdma " + v.last.at.Format(time.TimeOnly) + " " + text.Printable(v.title)}, body
 }
 
+// print writes one plain frame after another, for a pipe or a file.
 func (v *topView) print(out io.Writer, collections <-chan collection) error {
-	v.take(<-collections)
+	v.update(<-collections)
 	for c := range collections {
-		v.take(c)
+		v.update(c)
 		heading, body := v.frame(80)
 		frame := []string{heading.Text}
 		for _, line := range body {
@@ -136,38 +165,61 @@ func (v *topView) print(out io.Writer, collections <-chan collection) error {
 	return nil
 }
 
+// interact redraws the screen after each collection, key and change of size, until the user quits.
 func (v *topView) interact(terminal *top.Terminal, collections <-chan collection) {
 	resized := make(chan os.Signal, 1)
 	notifyResize(resized)
-	page := 1
 	for {
 		select {
 		case c, open := <-collections:
 			if !open {
 				return
 			}
-			v.take(c)
+			v.update(c)
 		case key := <-terminal.Keys:
 			if key == top.Quit {
 				return
 			}
-			if key == top.SwitchView {
-				v.perCPU, v.offset = !v.perCPU, 0
-			}
-			v.offset += map[top.Key]int{top.Up: -1, top.Down: 1, top.PageUp: -page, top.PageDown: page}[key]
+			_, height := terminal.Size()
+			v.press(key, pageLength(height))
 		case <-resized:
 		}
-		width, height := terminal.Size()
-		heading, body := v.frame(width)
-		page = max(height-2, 1)
-		v.offset = max(min(v.offset, len(body)-page), 0)
-		help := "q quit   c per-CPU view on/off"
-		if len(body) > page {
-			help += fmt.Sprintf("   ↑↓ lines %d-%d of %d", v.offset+1, v.offset+page, len(body))
-		}
-		screen := make([]top.Line, page+2)
-		screen[0], screen[page+1] = heading, top.Line{Text: help}
-		copy(screen[1:page+1], body[v.offset:])
-		terminal.Draw(screen)
+		v.draw(terminal)
 	}
+}
+
+// pageLength is the number of lines between the heading and the line of help.
+func pageLength(height int) int { return max(height-2, 1) }
+
+// press may scroll too far. The next draw corrects that.
+func (v *topView) press(key top.Key, page int) {
+	switch key {
+	case top.SwitchView:
+		v.perCPU = !v.perCPU
+		v.offset = 0
+	case top.Up:
+		v.offset--
+	case top.Down:
+		v.offset++
+	case top.PageUp:
+		v.offset -= page
+	case top.PageDown:
+		v.offset += page
+	}
+}
+
+func (v *topView) draw(terminal *top.Terminal) {
+	width, height := terminal.Size()
+	heading, body := v.frame(width)
+	page := pageLength(height)
+	v.offset = max(min(v.offset, len(body)-page), 0)
+	help := "q quit   c per-CPU view on/off"
+	if len(body) > page {
+		help += fmt.Sprintf("   ↑↓ lines %d-%d of %d", v.offset+1, v.offset+page, len(body))
+	}
+	screen := make([]top.Line, page+2)
+	screen[0] = heading
+	copy(screen[1:page+1], body[v.offset:])
+	screen[page+1] = top.Line{Text: help}
+	terminal.Draw(screen)
 }
