@@ -31,7 +31,7 @@ type Field struct {
 	Bits  int
 }
 
-// Fields lists all of them, some thousands.
+// Fields lists all fields of the firmware's state. There are some thousands.
 func (f *Function) Fields() []Field {
 	f.t.Helper()
 	var fields []Field
@@ -82,7 +82,8 @@ func (f *Function) Fill(seed uint64) map[string]uint64 {
 		}
 		seen[field.Bits]++
 		var value uint64
-		switch nth := seen[field.Bits]; field.Bits {
+		nth := seen[field.Bits]
+		switch field.Bits {
 		case 8:
 			value = 20*seed + nth
 		case 16:
@@ -138,7 +139,7 @@ func (f *Function) Commands() Commands {
 	return commands
 }
 
-// ClearCommands sets the counts to zero.
+// ClearCommands sets the counts of commands to zero.
 func (f *Function) ClearCommands() {
 	f.t.Helper()
 	WriteFile(f.t, f.control("commands"), "\n")
@@ -198,17 +199,18 @@ type Target struct {
 	Register uint16 // 0 is any register
 }
 
-// Some targets.
+// These are the targets that the tests use.
 var (
 	AllCommands      = Target{}
 	PortCounters     = Target{Register: 0x5008} // PPCNT: the error files of counters/, and most of ethtool -S
 	PCIeCounters     = Target{Register: 0x9051} // MPCNT, which only ethtool -S reads
+	PortSpeed        = Target{Register: 0x5004} // PTYS: the state and rate of a port, and the speed of its netdev
 	QueryQP          = Target{Opcode: 0x50b}
 	QueryQueueSet    = Target{Opcode: 0x773}
 	QueryFlowCounter = Target{Opcode: 0x93b}
 )
 
-// A function has one target at a time, for all of its faults.
+// startFault applies a fault until the test ends. A function has one target at a time, for all of its faults.
 func (f *Function) startFault(target Target, setting string) {
 	f.t.Helper()
 	f.Set("knob.only_opcode=%d knob.only_register=%d %s", target.Opcode, target.Register, setting)
@@ -233,7 +235,7 @@ func (f *Function) Fail(target Target) {
 	f.startFault(target, "knob.fail_status=1")
 }
 
-// Delay makes each command take so long, until Release.
+// Delay makes each command of the target take this long, until Release.
 func (f *Function) Delay(target Target, delay time.Duration) {
 	f.t.Helper()
 	f.startFault(target, fmt.Sprint("knob.delay_us=", delay.Microseconds()))
@@ -252,7 +254,7 @@ func (f *Function) NewestFlowCounter() string {
 	return fmt.Sprint("flow", f.Get("knob.last_flow_counter"))
 }
 
-// EnableOptionalCounters enables exactly these on a RoCE port that has none yet. It returns the field that feeds each, by the counter's name.
+// EnableOptionalCounters enables exactly these counters on a RoCE port that has none yet. It returns the field that feeds each, by the counter's name.
 func (f *Function) EnableOptionalCounters(names ...string) map[string]string {
 	f.t.Helper()
 	fields := map[string]string{}

@@ -16,13 +16,15 @@ import (
 
 // Check ends the process unless it runs in the lab: these tests load modules and take CPUs offline.
 func Check() {
-	if commandLine, _ := os.ReadFile("/proc/cmdline"); !strings.Contains(string(commandLine), "otelrdma.lab") {
+	commandLine, _ := os.ReadFile("/proc/cmdline")
+	if !strings.Contains(string(commandLine), "otelrdma.lab") {
 		fmt.Println("this runs only inside the lab's virtual machine; use 'make lab'")
 		os.Exit(1)
 	}
 }
 
-// Sh runs a script and returns its output. The shell prefers its own ip, so scripts name /bin/ip.
+// Sh runs a script and returns its output. The test ends if a command fails. The shell is BusyBox, which prefers its
+// own small ip, so a script that needs iproute2's names /bin/ip.
 func Sh(t testing.TB, format string, arguments ...any) string {
 	t.Helper()
 	script := fmt.Sprintf(format, arguments...)
@@ -62,7 +64,7 @@ func WriteFile(t testing.TB, path, content string) {
 	}
 }
 
-// LoadModules loads those that are not loaded yet. They stay.
+// LoadModules loads the kernel modules that are not loaded yet. They stay loaded after the test.
 func LoadModules(t testing.TB, names ...string) {
 	t.Helper()
 	for _, name := range names {
@@ -81,7 +83,7 @@ func UnloadModules(t testing.TB) {
 	}
 }
 
-// Until waits for a condition.
+// Until waits for a condition, and ends the test if it has not come about after 90 seconds.
 func Until(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(50 * time.Millisecond) {

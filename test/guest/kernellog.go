@@ -57,7 +57,7 @@ type KernelLog struct {
 	fd int
 }
 
-// OpenKernelLog opens it.
+// OpenKernelLog opens the kernel's log at its end, so that only later messages are read.
 func OpenKernelLog(t testing.TB) KernelLog {
 	t.Helper()
 	fd, err := unix.Open("/dev/kmsg", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -73,8 +73,8 @@ func (l KernelLog) Logged(part string) bool {
 	return strings.Contains(strings.Join(l.read(), "\n"), part)
 }
 
-// read returns the new messages that are more than information. By Documentation/ABI/testing/dev-kmsg, each read gives
-// one record, which begins with its level and has its text after a semicolon.
+// read returns the new messages whose level is more severe than KERN_INFO.
+// By Documentation/ABI/testing/dev-kmsg, each read gives one record, which begins with its level and has its text after a semicolon.
 func (l KernelLog) read() (messages []string) {
 	const information = 6
 	buffer := make([]byte, 8192)

@@ -53,7 +53,7 @@ func (s *StandIn) Remove(slot int) {
 	s.do("remove %d", slot)
 }
 
-// SetPackets sets the only counters that can move.
+// SetPackets sets a device's packet counters. All of its other counters are fixed.
 func (s *StandIn) SetPackets(slot, received, transmitted int) {
 	s.t.Helper()
 	s.do("packets %d %d %d", slot, received, transmitted)
@@ -66,19 +66,19 @@ func (s *StandIn) Hang(slot int) {
 	s.t.Cleanup(func() { s.Release(slot) })
 }
 
-// Release answers them.
+// Release answers the commands of a device that hangs.
 func (s *StandIn) Release(slot int) {
 	s.t.Helper()
 	s.do("hang %d 0", slot)
 }
 
-// Delay makes every command of every device take so long.
+// Delay makes every command of every device take this long.
 func (s *StandIn) Delay(delay time.Duration) {
 	s.t.Helper()
 	s.do("delay %d", delay.Microseconds())
 }
 
-// Commands returns how many all devices have had.
+// Commands returns the number of firmware commands that all devices together have received.
 func (s *StandIn) Commands() int {
 	s.t.Helper()
 	return int(After(s.t, ReadFile(s.t, "/proc/lab_hca"), "commands"))

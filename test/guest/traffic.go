@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -27,7 +28,7 @@ const (
 
 var softRoCE sync.Once
 
-// SoftRoCE adds the device rxe0, which stays.
+// SoftRoCE adds the device rxe0 on a dummy link, unless an earlier test has done so. It stays after the test.
 func SoftRoCE(t testing.TB) {
 	softRoCE.Do(func() {
 		Sh(t, `modprobe -a dummy crc32_generic rdma_rxe rdma_ucm
@@ -58,7 +59,8 @@ type RDS struct {
 	target   unix.Sockaddr
 }
 
-// NewRDS binds them.
+// NewRDS binds a sending and a receiving socket to these addresses, with a type of service. The numbers of the socket
+// options are those of include/uapi/linux/rds.h.
 func NewRDS(t testing.TB, from, to string, tos byte) *RDS {
 	SoftRoCE(t)
 	Sh(t, "modprobe -a rds_rdma rds_tcp")
@@ -98,13 +100,16 @@ func (r *RDS) SendTo(address string, count int) {
 	other.Send(count, 1)
 }
 
-// Receive reads messages.
+// Receive reads messages that Send has queued.
 func (r *RDS) Receive(count int) {
-	for buffer := make([]byte, 4096); count > 0; {
-		if _, err := unix.Read(r.to, buffer); err != unix.EINTR {
-			Must(r.t, err)
-			count--
+	buffer := make([]byte, 4096)
+	for count > 0 {
+		_, err := unix.Read(r.to, buffer)
+		if errors.Is(err, unix.EINTR) {
+			continue
 		}
+		Must(r.t, err)
+		count--
 	}
 }
 

@@ -54,13 +54,15 @@ func OpenVerbs(device string) *Verbs {
 	v := &Verbs{Err: errors.New("no uverbs file for " + device)}
 	files, _ := filepath.Glob("/sys/class/infiniband_verbs/uverbs*/ibdev")
 	for _, file := range files {
-		if name, _ := os.ReadFile(file); strings.TrimSpace(string(name)) == device {
+		name, _ := os.ReadFile(file)
+		if strings.TrimSpace(string(name)) == device {
 			v.FD, v.Err = unix.Open("/dev/infiniband/"+filepath.Base(filepath.Dir(file)), unix.O_RDWR|unix.O_CLOEXEC, 0)
 		}
 	}
 	driver, _ := os.Readlink("/sys/class/infiniband/" + device + "/device/driver")
 	v.isMLX5 = filepath.Base(driver) == "mlx5_core"
-	v.response, v.queues = v.allocate(pageSize), v.allocate(pageSize)
+	v.response = v.allocate(pageSize)
+	v.queues = v.allocate(pageSize)
 
 	const doorbellRegisters, cqeVersion = 2, 1
 	v.command(getContext, nil, v.forMLX5(pair(doorbellRegisters, 0), 0, cqeVersion, 0))
@@ -132,12 +134,15 @@ func (v *Verbs) QueuePair() uint32 {
 	const stateInit, port, stateAccessKeyAndPort = 1, 1, 0x39
 	request := make([]uint64, 15)
 	request[0] = header(modifyQP, 2*len(request), 0)
-	request[9], request[13], request[14] = pair(handle, stateAccessKeyAndPort), stateInit, port
+	// These are the words of struct ib_uverbs_modify_qp that hold the handle and the mask, the state, and the port.
+	request[9] = pair(handle, stateAccessKeyAndPort)
+	request[13] = stateInit
+	request[14] = port
 	v.write(modifyQP, request)
 	return number
 }
 
-// Region registers memory.
+// Region registers a memory region of this size.
 func (v *Verbs) Region(size int) {
 	const localWrite = 1
 	start := address(v.allocate(size))
@@ -147,7 +152,7 @@ func (v *Verbs) Region(size int) {
 // CreateCounters makes a counters object, and returns its handle.
 func (v *Verbs) CreateCounters() uint32 { return v.countersMethod(0, 0) }
 
-// DestroyCounters destroys one to which no flow is attached.
+// DestroyCounters destroys a counters object to which no flow is attached.
 func (v *Verbs) DestroyCounters(handle uint32) { v.countersMethod(1, handle) }
 
 // countersMethod uses the ioctl interface of rdma_user_ioctl_cmds.h, with the object's handle as the one attribute.

@@ -43,9 +43,10 @@ func TestOneOfEightHangs(t *testing.T) {
 	hung.Hang(guest.AllCommands)
 	a.fresh()
 	guest.Must(t, a.command.Process.Signal(os.Interrupt))
-	a.next().Want(t, "sum port.up -> 7") // the last export does not wait either
+	a.next().Want(t, "sum port.up -> 7") // The last export does not wait either.
 	hung.Release()
-	if guest.Must(t, a.command.Wait()); strings.Count(a.log.String(), "no answer in time") > 2 {
+	guest.Must(t, a.command.Wait())
+	if strings.Count(a.log.String(), "no answer in time") > 2 {
 		t.Errorf("the log repeats itself:\n%s", &a.log)
 	}
 }
@@ -147,16 +148,18 @@ func TestCollectorDownSlowAndRefusing(t *testing.T) {
 		},
 		nil,
 	} {
-		if a.SetGate(gate); gate == nil {
+		a.SetGate(gate)
+		if gate == nil {
 			a.Stop()
 		}
 		port.Set("ib.symbol_error_counter=%d", i+1)
-		time.Sleep(3 * time.Second) // several exports fail
+		time.Sleep(3 * time.Second) // Several exports fail in this time.
 		// The other reader is served meanwhile.
 		if scraped := guest.Sh(t, "wget -qO- http://127.0.0.1:9464/metrics | grep ^rdma_port_symbol_error_total"); !strings.HasSuffix(scraped, lines("} %d", i+1)) {
 			t.Errorf("scraped %q", scraped)
 		}
-		if a.SetGate(nil); gate == nil {
+		a.SetGate(nil)
+		if gate == nil {
 			var err error
 			a.Sink, err = sink.Start(sink.Options{Address: strings.TrimPrefix(a.URL, "http://")})
 			guest.Must(t, err)

@@ -42,7 +42,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// patience is a deadline that an emulated CPU keeps.
+// patience is a deadline that is long enough for an emulated CPU on a busy machine.
 const patience = 20 * time.Second
 
 // library is the instrumentation with two readers, one cumulative and one delta. Each collection uses both at
@@ -93,18 +93,22 @@ func (l *library) points() testkit.Points {
 	second.Wait()
 	testkit.Conform(l.t, totals)
 
-	before, sums := l.totals, l.deltas
-	l.totals, l.deltas = map[string]int64{}, map[string]int64{}
+	before := l.totals
+	sums := l.deltas
+	l.totals = map[string]int64{}
+	l.deltas = map[string]int64{}
 	for _, p := range totals {
 		if series := p.Series(); p.Kind == semconv.Counter {
-			if l.totals[series] = p.Int; p.Int < before[series] {
+			l.totals[series] = p.Int
+			if p.Int < before[series] {
 				l.t.Errorf("%s fell from %d to %d", series, before[series], p.Int)
 			}
 		}
 	}
 	for _, p := range deltas {
 		if series := p.Series(); p.Kind == semconv.Counter {
-			if l.deltas[series] = sums[series] + p.Int; p.Int < 0 {
+			l.deltas[series] = sums[series] + p.Int
+			if p.Int < 0 {
 				l.t.Errorf("%s has a delta of %d", series, p.Int)
 			}
 		}
@@ -170,7 +174,8 @@ func (a *agent) next() testkit.Points {
 	defer cancel()
 	for {
 		export, err := a.Next(ctx)
-		if guest.Must(a.t, err); len(export.Points) > 0 {
+		guest.Must(a.t, err)
+		if len(export.Points) > 0 {
 			return export.Points
 		}
 	}
