@@ -55,7 +55,7 @@ func FuzzMountstats(f *testing.F) {
 	})
 }
 
-// The first byte is the size of a row.
+// The first byte of the input is the size of a row, and the rest are the rows.
 func FuzzRDSRows(f *testing.F) {
 	row := func(data []byte) string { return string(append([]byte{byte(len(data))}, data...)) }
 	testkit.Fuzz(f, []string{

@@ -2,8 +2,9 @@ package ports
 
 import descriptor "github.com/otelrdma/otelrdma/internal/family"
 
-const coverage = `In the lab, on Linux 6.1 and 6.12, the real mlx5 and Soft-RoCE drivers between them give every metric of the families port, mlx5 and ethtool but those below.
-An older card, or a virtual function, has only the counters that its firmware announces. [Drivers](drivers.md) says what other vendors give.`
+const coverage = `[The lab](lab.md) runs the real mlx5 and Soft-RoCE drivers on Linux 6.1 and 6.12. Together they give every metric of the families port, mlx5 and ethtool,
+except for those in the table below. Your host may have fewer, because an older card or a virtual function has only the counters that its firmware announces.
+[Drivers](drivers.md) says what the adapters of other vendors give.`
 
 // availabilities lists every metric that neither mlx5 nor Soft-RoCE gives on one of the lab's kernels. The lab checks
 // the list against the real drivers.
@@ -13,47 +14,47 @@ func availabilities() []descriptor.Availability {
 		{
 			Metrics: []string{"rdma.mlx5.rx_dct_connect", "rdma.mlx5.req_transport_retries_exceeded", "rdma.mlx5.req_rnr_retries_exceeded"},
 			Lacking: []string{"6.1"},
-			Who:     "mlx5 in Linux 6.12.",
+			Who:     "mlx5 has them in Linux 6.12.",
 		},
 		{
 			Metrics: []string{"rdma.mlx5.rdma_rx_bytes", "rdma.mlx5.rdma_tx_bytes", "rdma.mlx5.rdma_rx_packets", "rdma.mlx5.rdma_tx_packets"},
 			Lacking: both,
-			Who:     "mlx5 in kernels with its optional traffic counters of 2025, once an administrator has enabled them.",
+			Who:     "mlx5 has them in kernels from 2025 on. They are optional counters, which an administrator has to enable.",
 		},
 		{
 			Metrics: []string{"rdma.port.phy.received_bits"},
 			Lacking: both,
-			Who:     "bnxt_en. The kernel's documentation of mlx5 lists `rx_bits_phy`, but the driver does not have it. It is read if a later one does.",
+			Who:     "bnxt_en has it. The kernel's documentation of mlx5 lists `rx_bits_phy`, but the driver does not have it. It is read if a later version does.",
 		},
 		{
 			Metrics: []string{"rdma.port.rcv_discards"},
 			Lacking: both,
-			Who:     "No driver of these kernels: their RDMA core has no such file. It is read where a vendor's kernel has one, as node_exporter does.",
+			Who:     "No driver of these kernels has it, because their RDMA core has no such file. It is read where a vendor's kernel has one, as node_exporter does.",
 		},
 		{
 			Metrics: []string{"rdma.port.member.speed"},
 			Lacking: both,
-			Who:     "Any port that [a bond](topology.md#bonds) carries, on any kernel.",
+			Who:     "Any port that runs over [a bond](topology.md#bonds) has it, on any kernel.",
 		},
 		{
 			Metrics: []string{"rdma.device.pcie.path.max_speed", "rdma.device.pcie.path.max_width"},
 			Lacking: both,
-			Who:     "Any adapter, on any kernel, whose PCIe ports up to the root can be seen. The lab's card has none above it, as in many virtual machines.",
+			Who:     "Any adapter has them, on any kernel, if the PCIe ports between it and the root can be seen. In the lab, as in many virtual machines, they cannot.",
 		},
 		{
 			Metrics: []string{"rdma.port.hw_gauge"},
 			Lacking: both,
-			Who:     "bnxt_re, hns and mana, which have levels, and any driver with a counter that otelrdma does not know.",
+			Who:     "bnxt_re, hns and mana have it, for their values that rise and fall. So does any driver with a counter that otelrdma does not know.",
 		},
 		{
 			Metrics: []string{"rdma.device.hw_counter"},
 			Lacking: both,
-			Who:     "efa, mlx4, hfi1, hfi2, cxgb4 and mana. What an mlx5 device counts in switchdev mode goes to `rdma.mlx5.*`.",
+			Who:     "efa, mlx4, hfi1, hfi2, cxgb4 and mana have it. What an mlx5 device counts in switchdev mode goes to `rdma.mlx5.*`.",
 		},
 		{
 			Metrics: []string{"rdma.device.hw_gauge"},
 			Lacking: both,
-			Who:     "hfi1 and hfi2, and any driver with a counter that otelrdma does not know.",
+			Who:     "hfi1 and hfi2 have it. So does any driver with a counter that otelrdma does not know.",
 		},
 	}
 }

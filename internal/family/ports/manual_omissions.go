@@ -60,7 +60,7 @@ func omissions() []descriptor.Omission {
 		{
 			What:  "MAC control frames",
 			Globs: strings.Fields("[rt]x_mac_control_phy rx_unsupported_op_phy"),
-			Why:   "Those that matter are pauses, which are exported by priority.",
+			Why:   "The only ones that matter are pauses, which are exported by priority.",
 		},
 		{
 			What:  "Runts and jabbers",

@@ -53,8 +53,8 @@ func device(driver string, files ...string) host.Kernel {
 func TestAdviceFitsTheCause(t *testing.T) {
 	slingshot := testkit.NewKernel()
 	slingshot.Put("sys/class/cxi", "cxi0/device/telemetry/hni_rx_ok_64 5")
-	link := func(address string, current, most int) testkit.PCIeDevice {
-		return testkit.PCIeDevice{Address: address, Current: [2]int{current, 16}, Max: [2]int{most, 16}}
+	link := func(address string, current, maximum int) testkit.PCIeDevice {
+		return testkit.PCIeDevice{Address: address, Current: [2]int{current, 16}, Max: [2]int{maximum, 16}}
 	}
 	for name, c := range map[string]struct {
 		host        host.Kernel

@@ -66,24 +66,15 @@ func errorFindings(status collect.Status) []Finding {
 }
 
 func errorFinding(status collect.Status, verdict Verdict, err error) Finding {
-	message, remedy := explain(err)
 	// The line starts with the family's name already, so "RDS: " need not follow it.
-	message = strings.TrimPrefix(message, strings.ToUpper(string(status.Family))+": ")
-	return Finding{Verdict: verdict, Family: string(status.Family), Device: status.Device, Message: message, Remedy: remedy, Cause: err}
+	message := strings.TrimPrefix(withoutRemedy(err), strings.ToUpper(string(status.Family))+": ")
+	return Finding{Verdict: verdict, Family: string(status.Family), Device: status.Device, Message: message, Remedy: fault.Remedy(err), Cause: err}
 }
 
-func explain(err error) (message, remedy string) {
+// withoutRemedy returns the error's message, less the remedy that a finding has in a field of its own.
+func withoutRemedy(err error) string {
 	if failure, ok := errors.AsType[*fault.Error](err); ok {
-		message, remedy = failure.WithRemedy("").Error(), failure.Remedy
-	} else {
-		message = err.Error()
+		return failure.WithRemedy("").Error()
 	}
-	switch {
-	case remedy != "":
-	case errors.Is(err, fault.ErrMalformed):
-		remedy = "if the kernel wrote this, please report it with 'otelrdma record --redact'"
-	case errors.Is(err, fault.ErrForbidden) && !strings.HasPrefix(message, "eBPF"):
-		remedy = "check the process's user, seccomp filter and security module"
-	}
-	return message, remedy
+	return err.Error()
 }

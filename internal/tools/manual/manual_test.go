@@ -9,7 +9,8 @@ import (
 
 func TestPagesAreCurrent(t *testing.T) {
 	for path, page := range Pages() {
-		if content, err := os.ReadFile(testkit.Repository(path)); err != nil || string(content) != page {
+		content, err := os.ReadFile(testkit.Repository(path))
+		if err != nil || string(content) != page {
 			t.Errorf("%s is stale; run 'make docs'", path)
 		}
 	}

@@ -1,6 +1,7 @@
 package manual
 
 import (
+	_ "embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,28 +28,12 @@ func PrometheusName(m semconv.Metric) string {
 	return name
 }
 
+//go:embed metrics.tmpl
+var introduction string
+
 func metricsPage() string {
 	var page strings.Builder
-	page.WriteString(`# Metrics
-
-Units are base units. Seconds and ratios are floats, and everything else is an exact integer. What the host does not have,
-or what cannot be read, has no point. [How counters behave](counters.md) covers wraps, resets and failures.
-
-★ marks the essential preset. In Prometheus an attribute's dots become underscores. ` + "`cpu.logical_number`" + ` appears only
-with per-CPU values, and then there is no total beside it. A device that was moved into a pod also has ` + "`k8s.pod.uid`" + `, or in
-any other network namespace ` + "`rdma.network_namespace`" + `. A ` + "`hw_counter`, `hw_gauge` or `other`" + ` series may get a name of its own later.
-
-## Series that a port costs
-
-One device with one port, with its ` + "`rdma.reader`" + ` series, counted in the built-in recording.
-
-| Port | Default | Essential preset |
-|---|---|---|
-` + seriesCountRows() + `
-Each further priority with PFC adds five series.
-
-## Which kernel or driver has a metric
-`)
+	page.WriteString(strings.ReplaceAll(introduction, "{{series counts}}", seriesCountRows()))
 	for _, d := range families.All() {
 		writeCoverage(&page, d.Manual)
 	}

@@ -7,7 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
 func TestOverview(t *testing.T) {
@@ -16,7 +20,7 @@ func TestOverview(t *testing.T) {
 	k.AddDevice("mlx5_2", "", "state 1: DOWN", "counters/link_downed 255")
 	c := testkit.NewCollector(t, k)
 	var m Model
-	for step, words := range []int{0, 0, 3_125_000_000, 9_375_000_000} { // each step is two seconds
+	for step, words := range []int{0, 0, 3_125_000_000, 9_375_000_000} { // Each step is two seconds.
 		k.Put(testkit.PortDir("mlx5_10"), fmt.Sprint("counters/port_xmit_data ", 1<<60+words), fmt.Sprint("counters/symbol_error ", min(step, 2)))
 		m.Update(c.Points(), time.Unix(int64(2*step), 0))
 	}
@@ -46,11 +50,13 @@ func TestUnusedPortsOfASwitchAreLeftOut(t *testing.T) {
 func TestHeldCounterHasNoRateAndThenNoSpike(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddMLX5("mlx5_0")
-	c, file := testkit.NewCollector(t, k), testkit.PortDir("mlx5_0")+"/counters/port_xmit_data"
+	c := testkit.NewCollector(t, k)
+	file := testkit.PortDir("mlx5_0") + "/counters/port_xmit_data"
 	var m Model
 	for second, want := range []string{"-", "50Gb/s", "-", "-", "50Gb/s", "50Gb/s"} {
 		k.Write(file, fmt.Sprint(second*1_562_500_000))
-		if k.Hook(file, nil); second == 2 || second == 3 {
+		k.Hook(file, nil)
+		if second == 2 || second == 3 {
 			k.Fail(file, syscall.EINVAL)
 		}
 		m.Update(c.Points(), time.Unix(int64(second), 0))
@@ -73,5 +79,22 @@ func TestBusyNFSServerKeepsItsLine(t *testing.T) {
 	}
 	if screen := fmt.Sprint(m.Overview(80)); !strings.Contains(screen, "calls -  RDMA Read -  starved 500/s") {
 		t.Error(screen)
+	}
+}
+
+func TestNegativeValues(t *testing.T) {
+	port := attribute.NewSet(semconv.DeviceNameKey.String("odd"), semconv.PortNumberKey.Int(1))
+	var m Model
+	m.Update([]snapshot.Point{
+		{Name: semconv.PortSpeed, Kind: semconv.UpDown, Attributes: port, Int: -5, Float: -5},
+		{Name: semconv.PortState, Kind: semconv.Gauge, Attributes: port, Int: -1, Float: -1},
+		{Name: semconv.SDPPrefix + "tx_bytes", Kind: semconv.Counter},
+		{Name: semconv.SDPSocketCount, Kind: semconv.UpDown, Int: -12_500, Float: -12_500},
+	}, time.Unix(0, 0))
+	if screen := fmt.Sprint(m.Overview(80)); !strings.Contains(screen, "-12.5k sockets") || !strings.Contains(screen, "DOWN") {
+		t.Error(screen)
+	}
+	if got, want := sparkline([]float64{-40, 0, 10}, 10, 3), "▁▁█"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -26,9 +26,10 @@ import (
 )
 
 func main() {
-	// The user's own settings are for their own collector.
+	// The user's settings are meant for their own Collector, and must not redirect or change this export.
 	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "OTEL_") {
+		name, _, _ := strings.Cut(entry, "=")
+		if strings.HasPrefix(name, "OTEL_") {
 			_ = os.Unsetenv(name)
 		}
 	}
@@ -50,13 +51,15 @@ func run(out io.Writer, root string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 12*time.Second)
 	defer cancel()
 	config := collect.DefaultConfig()
-	config.Root, config.PerCPU = root, true
+	config.Root = root
+	config.PerCPU = true
 	live := hasRDMA(ctx, config)
 	if live {
 		fmt.Fprintln(out, "Source: this host, live.")
-	} else if err := demo.Use(&config); err != nil {
-		return err
 	} else {
+		if err := demo.Use(&config); err != nil {
+			return err
+		}
 		fmt.Fprintf(out, "Source: the built-in recording, as this host has no RDMA. It was\n%s.\n", strings.Replace(demo.Provenance, "; ", ";\n", 1))
 	}
 
@@ -78,6 +81,7 @@ func run(out io.Writer, root string) error {
 	rdma := observe.Bind(new(instrument.Instrumentation), registration)
 	producer.Attach(rdma)
 	if !live {
+		// A recording cannot hold flow counters, which belong to a process, so this one is made up.
 		var packets uint64
 		_, err = rdma.RegisterFlow("made-up", []instrument.Slot{instrument.SlotBytes}, func(dst []uint64) error {
 			packets += 250_000
@@ -86,9 +90,11 @@ func run(out io.Writer, root string) error {
 		})
 	}
 
+	// The flush is the first export and the shutdown the second, so that the screen can show how much each counter rose.
 	err = errors.Join(err, provider.ForceFlush(ctx))
 	time.Sleep(time.Second)
-	if err := errors.Join(err, provider.Shutdown(ctx), rdma.Shutdown(ctx)); err != nil {
+	err = errors.Join(err, provider.Shutdown(ctx), rdma.Shutdown(ctx))
+	if err != nil {
 		return err
 	}
 	exports := receiver.Exports()

@@ -15,7 +15,8 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// highlights has something of each family, and how many of its series fit on one screen.
+// highlights is a choice of metrics from the built-in recording, each with the number of its series to show. Together
+// they fill one screen, so a new family need not be here.
 var highlights = []struct {
 	metric string
 	series int
@@ -31,6 +32,7 @@ var shownAttributes = []attribute.Key{
 	semconv.OperationKey, semconv.DirectionKey, semconv.MigrationDirectionKey,
 }
 
+// printScreen shows, of each highlight, the series that rose most between the first export and the last.
 func printScreen(out io.Writer, first, last []snapshot.Point) error {
 	before := map[string]float64{}
 	for _, p := range first {
