@@ -29,23 +29,37 @@ func run(out io.Writer, root string) error {
 	defer host.Close()
 
 	devices, err := rdma.NewReader(host).Devices()
-	if errors.Is(err, readers.ErrAbsent) {
+	if readers.IsAbsent(err) {
 		fmt.Fprintln(out, "no RDMA devices")
 		return nil
 	}
+	// One failure does not keep the other ports from being printed.
+	failures := []error{err}
 	for _, device := range devices {
-		numbers, portsErr := device.Ports()
-		err = errors.Join(err, portsErr)
+		numbers, err := device.Ports()
+		failures = append(failures, err)
 		for _, number := range numbers {
-			port := device.Port(number)
-			counters, countersErr := port.Counters(func(name string) bool { return name == "port_xmit_data" })
-			for _, counter := range counters {
-				fmt.Fprintf(out, "%q port %d has sent %d bytes\n", device.Name(), number, 4*counter.Value) // the kernel counts words
-			}
-			if port.Close(); !errors.Is(countersErr, readers.ErrAbsent) { // not every driver has this counter
-				err = errors.Join(err, countersErr)
-			}
+			failures = append(failures, printBytesSent(out, device, number))
 		}
+	}
+	return errors.Join(failures...)
+}
+
+func printBytesSent(out io.Writer, device *rdma.Device, number int) error {
+	port, err := device.OpenPort(number)
+	if err != nil {
+		return err
+	}
+	defer port.Close()
+
+	counters, err := port.Counters(func(name string) bool { return name == "port_xmit_data" })
+	for _, counter := range counters {
+		// The kernel counts data in units of four bytes.
+		fmt.Fprintf(out, "%q port %d has sent %d bytes\n", device.Name(), number, 4*counter.Value)
+	}
+	if readers.IsAbsent(err) {
+		// Not every driver has this counter.
+		return nil
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -13,5 +14,14 @@ func TestRun(t *testing.T) {
 		if err := run(&out, root); err != nil || out.String() != want {
 			t.Errorf("got %q, %v; want %q", &out, err, want)
 		}
+	}
+}
+
+func TestTheManualQuotesThisProgram(t *testing.T) {
+	source, err := os.ReadFile("main.go")
+	testkit.Must(t, err)
+	blocks := testkit.Blocks(t, "docs/readers.md", "golang")
+	if len(blocks) != 1 || !strings.Contains(string(source), blocks[0]) {
+		t.Errorf("the code in docs/readers.md is not that of main.go: %q", blocks)
 	}
 }

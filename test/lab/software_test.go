@@ -66,3 +66,24 @@ func TestSoftRoCELogsNothing(t *testing.T) {
 	}
 	l.log.Want(t)
 }
+
+// A container that has the host's /sys and /proc but its own network must not take its own d0 for the host's.
+func TestSoftRoCEFromAnotherNetworkNamespace(t *testing.T) {
+	guest.SoftRoCE(t)
+	root := t.TempDir()
+	guest.Sh(t, "mkdir %[1]s/sys %[1]s/proc; mount --bind /sys %[1]s/sys; mount --bind /proc %[1]s/proc", root)
+	guest.Undo(t, "umount %[1]s/sys %[1]s/proc", root)
+	log := guest.OpenKernelLog(t)
+
+	for prefix, elsewhere := range map[string]bool{"": false, "unshare -n": true} {
+		points, _ := show(t, prefix+" otelrdma show --root "+root)
+		points.Want(t, "port.up rxe0 -> 1", "port.info rxe0 d0 -> 1")
+		findings := guest.Sh(t, "%s otelrdma doctor --read-timeout 20s --root %s || true", prefix, root)
+		if strings.Contains(findings, "netdev is in another network namespace") != elsewhere {
+			t.Errorf("%q: doctor says\n%s", prefix, findings)
+		}
+	}
+	if log.Logged(speedWarning) {
+		t.Error("the kernel warned")
+	}
+}
