@@ -18,12 +18,12 @@ import (
 
 // Host is what readers read: the running host, a copy of its files or a recording. It is safe for concurrent use.
 type Host struct {
-	handle
+	handle       //nolint:unused // host.Of and host.Bind use it.
 	holdsSockets atomic.Bool
 }
 
 // handle lets the packages of this module reach what is behind a Host, without an exported field or method.
-type handle = host.Handle
+type handle = host.Handle //nolint:unused // Host embeds it.
 
 // Open opens a directory that holds sys/ and proc/, or the first moment of a file made by
 // "otelrdma record". The paths "" and "/" stand for the running host.

@@ -58,7 +58,7 @@ func Each(err error, visit func(error)) {
 	if err == nil {
 		return
 	}
-	several, ok := err.(joined) //nolint:errorlint // A wrapping error is visited whole, with its message.
+	several, ok := err.(joined)
 	if !ok {
 		visit(err)
 		return

@@ -1,8 +1,6 @@
 package rdma
 
-import (
-	"github.com/otelrdma/otelrdma/internal/topology"
-)
+import "github.com/otelrdma/otelrdma/internal/topology"
 
 // Every question about a port of Soft-RoCE (rxe) or software iWARP (siw), through sysfs or netlink, ends in
 // ib_get_eth_speed in drivers/infiniband/core/verbs.c. That function logs "speed is unknown" each time if the netdev
@@ -13,7 +11,7 @@ import (
 // rateWithoutSpeed is what ib_get_eth_speed makes of a netdev without a speed: one lane of InfiniBand's slowest.
 var rateWithoutSpeed = Rate{BitsPerSecond: 2_500_000_000, Lanes: 1}
 
-// softwareLink is what a Port remembers in order to tell whether its driver may be asked.
+// softwareLink is what a Port remembers in order to decide whether its driver may be asked.
 type softwareLink struct {
 	driver      topology.SoftwareDriver
 	driverKnown bool

@@ -73,12 +73,15 @@ func TestSoftRoCEFromAnotherNetworkNamespace(t *testing.T) {
 	root := t.TempDir()
 	guest.Sh(t, "mkdir %[1]s/sys %[1]s/proc; mount --bind /sys %[1]s/sys; mount --bind /proc %[1]s/proc", root)
 	guest.Undo(t, "umount %[1]s/sys %[1]s/proc", root)
+	// The kernel itself queries each port when a namespace is made, so that is done before the log is watched.
+	guest.Sh(t, "mkdir -p /var/run; /bin/ip netns add container")
+	guest.Undo(t, "/bin/ip netns delete container")
 	log := guest.OpenKernelLog(t)
 
-	for prefix, elsewhere := range map[string]bool{"": false, "unshare -n": true} {
-		points, _ := show(t, prefix+" otelrdma show --root "+root)
+	for prefix, elsewhere := range map[string]bool{"": false, "/bin/ip netns exec container": true} {
+		points, _ := show(t, prefix+" /bin/otelrdma show --root "+root)
 		points.Want(t, "port.up rxe0 -> 1", "port.info rxe0 d0 -> 1")
-		findings := guest.Sh(t, "%s otelrdma doctor --read-timeout 20s --root %s || true", prefix, root)
+		findings := guest.Sh(t, "%s /bin/otelrdma doctor --read-timeout 20s --root %s || true", prefix, root)
 		if strings.Contains(findings, "netdev is in another network namespace") != elsewhere {
 			t.Errorf("%q: doctor says\n%s", prefix, findings)
 		}
