@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -15,8 +14,9 @@ import (
 
 // Config holds the options of the library, the agent and the receiver.
 type Config struct {
+	// Root is a directory that holds sys/ and proc/, or a recording. Kernel, if it is set, is read in its place.
 	Root   string
-	Kernel host.Kernel // read in place of Root, if set
+	Kernel host.Kernel
 
 	Families, Devices, Metrics Filter
 	Essential                  bool
@@ -26,8 +26,10 @@ type Config struct {
 	ReadTimeout   time.Duration
 	CountFromZero bool
 	MaxOpenFiles  int
-	MaxSeries     int // for each metric; 0 is no limit
-	OnError       func(error)
+	// MaxSeries is the limit for each metric, or 0 for none.
+	MaxSeries int
+	// OnError is told once of each problem. It may be nil.
+	OnError func(error)
 
 	// EnterNamespaces lets Owners look for devices in other network namespaces, which a library must not do to its host's threads.
 	EnterNamespaces bool
@@ -35,8 +37,7 @@ type Config struct {
 	OneShot bool
 	// Explain adds the notes that only doctor gives, and the reads that only they need.
 	Explain bool
-	// Uninterrupted keeps a collection going to its deadline when its context is cancelled. Otherwise the one
-	// that follows at once, as at a stop, would pass over every source whose read is still in flight.
+	// Uninterrupted has no effect.
 	Uninterrupted bool
 }
 
@@ -51,34 +52,6 @@ func DefaultConfig() Config {
 // DeltaPreferred reports whether the environment asks OTLP exporters for deltas of observable counters.
 func DeltaPreferred() bool {
 	return strings.EqualFold(strings.TrimSpace(os.Getenv("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE")), "delta")
-}
-
-// Filter selects names by path.Match patterns. Exclusion wins; no inclusion means everything.
-type Filter struct{ Include, Exclude []string }
-
-// Allows reports whether name is selected.
-func (f Filter) Allows(name string) bool {
-	return (len(f.Include) == 0 || matchesAny(f.Include, name)) && !matchesAny(f.Exclude, name)
-}
-
-func matchesAny(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		matches, _ := path.Match(pattern, name)
-		return matches
-	})
-}
-
-// check refuses bad patterns and, if the names are known, those that match none.
-func (f Filter) check(what string, names []string, hint string) error {
-	for _, pattern := range slices.Concat(f.Include, f.Exclude) {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
-			return fmt.Errorf("%s pattern %q is not a valid glob", what, pattern)
-		}
-		if names != nil && !slices.ContainsFunc(names, Filter{Include: []string{pattern}}.Allows) {
-			return fmt.Errorf("%s pattern %q matches no %s (%s)", what, pattern, what, hint)
-		}
-	}
-	return nil
 }
 
 // Validate checks everything but the root.
@@ -107,6 +80,14 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
+// selects reports whether the options ask for a metric.
 func (c *Config) selects(m *Metric) bool {
-	return (m.Family == "" || c.Families.Allows(string(m.Family))) && c.Metrics.Allows(m.Name) && (m.Essential || !c.Essential)
+	if c.Essential && !m.Essential {
+		return false
+	}
+	// The metrics about the readers belong to no family.
+	if m.Family != "" && !c.Families.Allows(string(m.Family)) {
+		return false
+	}
+	return c.Metrics.Allows(m.Name)
 }

@@ -2,61 +2,71 @@ package collect
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/root"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Engine collects. It is safe for concurrent use, and does nothing between collections.
+// Engine collects. It is safe for concurrent use, and starts nothing between collections.
 type Engine struct {
-	env    Env
-	kernel host.Kernel
-	own    readerMetrics
+	env       Env
+	kernel    host.Kernel
+	scheduler *schedule.Scheduler
 
-	mu          sync.Mutex
-	root        node
-	round       *round // the one that is running
-	ledger      ledger
-	healths     []*health
-	healthByKey map[healthKey]*health
-	reporter    reporter
-	rounds      uint64
-	lastOrder   uint64
-	scratch     Point
-	closed      bool
+	// mu guards the fields below and all nodes. It is never held during a read. The scheduler's own lock is taken after it.
+	mu       sync.Mutex
+	top      node
+	registry series.Registry
+	health   healthTable
+	reporter reporter
+	// running is the collection that is reading now, or nil.
+	running *collection
+	closed  bool
 }
 
-// New checks the configuration and opens the root. With CountFromZero it takes the baseline; otherwise it reads nothing.
+// collection is one pass over the sources, which callers that come at the same time share.
+type collection struct {
+	began time.Time
+	// limit is the time that it has for its reads.
+	limit time.Duration
+	// cancelled says that its caller gave up early. It may be read once done is closed.
+	cancelled bool
+	done      chan struct{}
+}
+
+// New checks the configuration and opens the root. With CountFromZero it takes the baseline. Otherwise it reads nothing.
 func New(config Config, families ...Family) (*Engine, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	k := config.Kernel
-	if k == nil {
+	kernel := config.Kernel
+	if kernel == nil {
 		var err error
-		if k, err = root.Open(config.Root); err != nil {
+		kernel, err = root.Open(config.Root)
+		if err != nil {
 			return nil, err
 		}
 	}
-	e := &Engine{
-		env:    Env{Config: config, Host: host.Bind(new(readers.Host), host.NewHost(k, config.MaxOpenFiles))},
-		kernel: k, own: newReaderMetrics(),
-		ledger:      ledger{admitted: make([]int, len(Catalogue()))},
-		healthByKey: map[healthKey]*health{},
-		reporter:    reporter{lastSeen: map[problemKey]time.Time{}},
-	}
+	e := &Engine{kernel: kernel, scheduler: schedule.New(config.ReadTimeout)}
+	e.top.engine = e
+	e.health.init(&e.registry)
+	e.env = Env{Config: config, Host: host.Bind(new(readers.Host), host.NewHost(kernel, config.MaxOpenFiles))}
 	for _, m := range Catalogue() {
 		e.env.wanted = append(e.env.wanted, config.selects(m))
 	}
+
 	var sources []*Source
 	for _, family := range families {
 		sources = append(sources, family(&e.env)...)
 	}
-	e.setChildren(&e.root, sources)
+	e.top.setChildren(sources)
 	if config.CountFromZero {
 		e.refresh(context.Background())
 	}
@@ -72,94 +82,106 @@ func (e *Engine) Collect(ctx context.Context, visit func(*Point)) {
 	e.refresh(ctx)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.visitSeries(visit)
-	e.visitHealth(visit)
+	e.top.walk(func(n *node) { n.table.Visit(visit) })
+	e.health.table.Visit(visit)
 }
 
 // Histograms visits those of the last collection, without reading anything.
 func (e *Engine) Histograms(visit func(*Point)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.visitSeries(func(p *Point) {
-		if p.Metric.Kind == semconv.Histogram {
-			visit(p)
-		}
-	})
-}
-
-func (e *Engine) visitSeries(visit func(*Point)) {
-	e.root.walk(func(n *node) {
-		for _, s := range n.table.ordered {
-			if s.admitted {
-				visit(&s.Point)
+	e.top.walk(func(n *node) {
+		n.table.Visit(func(p *Point) {
+			if p.Metric.Kind == semconv.Histogram {
+				visit(p)
 			}
-		}
+		})
 	})
 }
 
+// refresh brings the series up to date.
 func (e *Engine) refresh(ctx context.Context) {
 	if player, ok := e.kernel.(host.Player); ok && player.Advance() {
-		// A recording that starts over is one long rise: its first moment only sets the base.
+		// The recording has started over. Its first moment only sets a new base, so that the totals go on rising.
 		e.mu.Lock()
-		e.root.walk(func(n *node) { n.rebase = true })
+		e.top.walk(func(n *node) { n.table.Rebase() })
 		e.mu.Unlock()
-		e.runRound(ctx)
+		e.runOrJoin(ctx)
 		player.Advance()
 	}
-	e.runRound(ctx)
+	e.runOrJoin(ctx)
 }
 
-func (e *Engine) runRound(ctx context.Context) {
-	now := time.Now()
-	deadline := now.Add(e.env.ReadTimeout)
-	// The export shares the caller's deadline, and is lost if we use all of it.
-	if limit, ok := ctx.Deadline(); ok && limit.Sub(now)/2 < e.env.ReadTimeout {
-		deadline = now.Add(limit.Sub(now) / 2)
+// runOrJoin runs a collection, or waits for the one that is running.
+func (e *Engine) runOrJoin(ctx context.Context) {
+	limit := e.env.ReadTimeout
+	// The export has to fit into the caller's time too, and is lost if the reads use all of that.
+	if deadline, ok := ctx.Deadline(); ok {
+		limit = min(limit, time.Until(deadline)/2)
 	}
-	if e.env.Uninterrupted {
-		ctx = context.WithoutCancel(ctx)
-	}
-
-	e.mu.Lock()
-	if running := e.round; running != nil || e.closed {
-		e.mu.Unlock()
-		if running != nil {
-			running.join(ctx, deadline)
+	deadline := time.Now().Add(limit)
+	for {
+		c, isNew := e.currentCollection(deadline)
+		if c == nil {
+			return
 		}
-		return
+		if isNew {
+			e.run(ctx, c)
+			return
+		}
+		// What a cancelled collection has left unread, this caller has to read itself.
+		if !c.wait(ctx, deadline) || !c.cancelled {
+			return
+		}
 	}
-	e.rounds++
-	r := &round{engine: e, number: e.rounds, began: now, slots: 1, idle: make(chan struct{}), settled: make(chan struct{})}
-	e.round = r
-	e.kernel.Hold()
-	r.enqueue(e.root.children...)
-	r.staff()
-	e.mu.Unlock()
+}
 
-	r.wait(ctx, deadline)
+// currentCollection returns the running collection, or else a new one that the caller must run. It returns nil after Close.
+func (e *Engine) currentCollection(deadline time.Time) (c *collection, isNew bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.closed {
+		return nil, false
+	}
+	if e.running != nil {
+		return e.running, false
+	}
+	now := time.Now()
+	e.running = &collection{began: now, limit: deadline.Sub(now), done: make(chan struct{})}
+	return e.running, true
+}
+
+// wait reports whether the collection ended in time.
+func (c *collection) wait(ctx context.Context, deadline time.Time) bool {
+	// A collection with the same deadline needs a moment after that to finish its accounts.
+	const grace = 100 * time.Millisecond
+	timer := time.NewTimer(time.Until(deadline) + grace)
+	defer timer.Stop()
+	select {
+	case <-c.done:
+		return true
+	case <-ctx.Done():
+	case <-timer.C:
+	}
+	return false
+}
+
+func (e *Engine) run(ctx context.Context, c *collection) {
+	e.kernel.Hold()
+	e.scheduler.Collect(ctx, c.began.Add(c.limit))
 	e.kernel.Release()
 
 	e.mu.Lock()
-	r.end()
-	now = time.Now()
-	e.settle(r, now)
-	news := e.reporter.news(e.healths, now)
-	e.round = nil
+	c.cancelled = errors.Is(ctx.Err(), context.Canceled)
+	now := time.Now()
+	e.assess(c, now)
+	messages := e.reporter.newMessages(e.health.ordered, c, now)
+	e.running = nil
 	e.mu.Unlock()
-	close(r.settled)
-	if e.env.OnError != nil {
-		tell(e.env.OnError, news)
-	}
-}
 
-// join waits for a round that another collection is running.
-func (r *round) join(ctx context.Context, deadline time.Time) {
-	timer := time.NewTimer(time.Until(deadline) + slotTime)
-	defer timer.Stop()
-	select {
-	case <-r.settled:
-	case <-ctx.Done():
-	case <-timer.C:
+	close(c.done)
+	if e.env.OnError != nil {
+		deliver(e.env.OnError, messages)
 	}
 }
 
@@ -167,8 +189,8 @@ func (r *round) join(ctx context.Context, deadline time.Time) {
 func (e *Engine) Close() error {
 	e.mu.Lock()
 	e.closed = true
-	e.setChildren(&e.root, nil)
-	e.healths = nil
+	e.top.setChildren(nil)
+	e.health.clear()
 	e.mu.Unlock()
 	return e.kernel.Close()
 }

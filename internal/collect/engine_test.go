@@ -150,7 +150,7 @@ func TestAtMostEightAtOnceAndPhysicalFirst(t *testing.T) {
 				k.Put(testkit.PortDir(fmt.Sprint("mlx5_", i)), fmt.Sprint("counters/link_downed ", round))
 			}
 			points := c.Points()
-			points.Want(t, fmt.Sprint("sum port.link_downed -> ", physical*round), "reader.errors -> none")
+			points.Want(t, fmt.Sprint("sum port.link_downed -> ", physical*round), "reader.errors timeout -> none", "reader.errors mlx5_0 -> none")
 			if seen := len(points.Select("port.symbol_error")); round == 1 && seen > 100 || round == 4 && seen != physical+virtual {
 				t.Errorf("round %d has %d ports", round, seen)
 			}
@@ -159,7 +159,7 @@ func TestAtMostEightAtOnceAndPhysicalFirst(t *testing.T) {
 		if most.Load() != 8 {
 			t.Errorf("%d reads at once, want 8", most.Load())
 		}
-		c.Log.Want(t)
+		c.Log.Want(t, "more: cut off by the deadline of 1s")
 	})
 }
 
@@ -175,7 +175,7 @@ func TestPortsThatAlwaysMeetTheDeadlineGetTheirState(t *testing.T) {
 			c := testkit.NewCollector(t, k, func(c *collect.Config) { c.ReadTimeout = 250 * time.Millisecond })
 			for round := 1; round <= 12; round++ {
 				if points := c.Points(); round > 3 { // each has had its turn, and keeps its state while it waits
-					points.Want(t, fmt.Sprint("sum port.up -> ", count), "reader.errors -> none")
+					points.Want(t, fmt.Sprint("sum port.up -> ", count), "reader.errors timeout -> none")
 				}
 				time.Sleep(time.Second)
 			}

@@ -6,150 +6,169 @@ import (
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-var errTimeout = errors.New("no answer in time")
-
-func isTimeout(err error) bool { return errors.Is(err, errTimeout) }
-func isPanic(err error) bool   { return errors.Is(err, errPanic) }
+var (
+	errStuck  = errors.New("no answer in time")
+	errCutOff = errors.New("cut off by the deadline")
+	errPanic  = errors.New("panic")
+)
 
 // errorTypes are the values of error.type. The last takes whatever the others do not.
 var errorTypes = [...]struct {
 	name  string
 	cause error
-}{{"timeout", errTimeout}, {"panic", errPanic}, {"forbidden", fault.ErrForbidden}, {"malformed", fault.ErrMalformed}, {"unreadable", nil}}
+}{
+	{"timeout", errStuck},
+	{"deadline", errCutOff},
+	{"panic", errPanic},
+	{"forbidden", fault.ErrForbidden},
+	{"malformed", fault.ErrMalformed},
+	{"unreadable", nil},
+}
 
+// errorType returns an index into errorTypes.
 func errorType(err error) int {
-	for i, t := range errorTypes[:len(errorTypes)-1] {
+	last := len(errorTypes) - 1
+	for i, t := range errorTypes[:last] {
 		if errors.Is(err, t.cause) {
 			return i
 		}
 	}
-	return len(errorTypes) - 1
+	return last
 }
 
-type healthKey struct {
+// readerKey names a reader: the sources of one family and device.
+type readerKey struct {
 	family semconv.Family
 	device string
 }
 
-// health accounts for the sources of one family and device.
+// health is the account of one reader, from which its series of rdma.reader.* are made.
 type health struct {
-	healthKey
-	nodes  int
-	labels *Labels
-	start  time.Time
-	series uint64
-	spent  time.Duration
-	errors [len(errorTypes)]struct {
-		count  uint64
-		labels *Labels
-	}
-	verdict
+	readerKey
+	sources int
+	spent   time.Duration
+	errors  [len(errorTypes)]uint64
+	assessment
 }
 
-// verdict is what the last collection found.
-type verdict struct {
-	present, down bool
-	hung          bool
-	everRead      bool
-	age           time.Duration
-	dropped       uint64
-	absence       error
-	problems      []error
+// assessment is what the last collection found of one reader.
+type assessment struct {
+	// present says that there is something to read. If not, absence says why.
+	present bool
+	absence error
+
+	down     bool
+	stuck    bool
+	withheld bool
+	// hung says that a stuck read keeps all of the device from being read.
+	hung bool
+	// cutOff names the first source that the deadline cut off, if there is one.
+	cutOff string
+
+	everRead bool
+	// age is that of its oldest value, or 0 if all are fresh.
+	age      time.Duration
+	dropped  uint64
+	problems []error
 }
 
-func (e *Engine) healthOf(source *Source) *health {
-	key := healthKey{source.Family, source.Device}
-	h := e.healthByKey[key]
+func (h *health) countError(err error) { h.errors[errorType(err)]++ }
+
+// healthTable has the accounts of all readers, and their series.
+type healthTable struct {
+	ordered []*health
+	byKey   map[readerKey]*health
+
+	batch series.Batch
+	table *series.Table
+
+	up, errors, time, age, dropped *Metric
+}
+
+func (t *healthTable) init(registry *series.Registry) {
+	t.byKey = map[readerKey]*health{}
+	t.table = series.NewTable(registry, true)
+	t.up = Named(semconv.ReaderUp)
+	t.errors = Named(semconv.ReaderErrors)
+	t.time = Named(semconv.ReaderTime)
+	t.age = Named(semconv.ReaderAge)
+	t.dropped = Named(semconv.ReaderDroppedSeries)
+}
+
+// attach returns the account that a new source belongs to, and counts the source in.
+func (t *healthTable) attach(source *Source) *health {
+	key := readerKey{source.Family, source.Device}
+	h := t.byKey[key]
 	if h == nil {
-		e.ledger.lastSeries++
-		h = &health{healthKey: key, start: time.Now(), series: e.ledger.lastSeries}
-		h.labels = new(Labels).Text(semconv.ReaderNameKey, string(key.family)).Text(semconv.DeviceNameKey, key.device)
-		h.labels.build()
-		e.healthByKey[key], e.healths = h, append(e.healths, h)
+		h = &health{readerKey: key}
+		t.byKey[key] = h
+		t.ordered = append(t.ordered, h)
 	}
-	h.nodes++
+	h.sources++
 	return h
 }
 
-func (h *health) count(err error) {
-	if failure, ok := errors.AsType[*fault.Error](err); ok && failure.BackedOff {
-		return
+// beginAssessment forgets the last collection's findings, and the readers that have no source left.
+func (t *healthTable) beginAssessment() {
+	for _, h := range t.ordered {
+		h.assessment = assessment{problems: h.problems[:0]}
+		if h.sources == 0 {
+			delete(t.byKey, h.readerKey)
+		}
 	}
-	kind := errorType(err)
-	tally := &h.errors[kind]
-	if tally.count++; tally.labels == nil {
-		tally.labels = h.labels.Text(semconv.ErrorTypeKey, errorTypes[kind].name)
-		tally.labels.build()
+	t.ordered = slices.DeleteFunc(t.ordered, func(h *health) bool { return h.sources == 0 })
+}
+
+// report brings the series of rdma.reader.* up to date.
+func (t *healthTable) report(env *Env, now time.Time) {
+	t.batch.Reset()
+	for _, h := range t.ordered {
+		if h.present {
+			t.reportReader(h)
+		} else {
+			// Its series end. Should it come back, new ones must not begin with what the old ones have told.
+			h.spent = 0
+			clear(h.errors[:])
+		}
+	}
+	t.table.Apply(&t.batch, series.Read{Time: now, Origin: series.Zero})
+
+	// A limit below the default does not apply to these series, or they could not tell what that limit cuts.
+	limit := env.MaxSeries
+	if limit != 0 {
+		limit = max(limit, DefaultMaxSeries)
+	}
+	t.table.Admit(limit, env.selected, func(*Metric) {})
+}
+
+func (t *healthTable) reportReader(h *health) {
+	b := &t.batch
+	labels := b.Labels().Text(semconv.ReaderNameKey, string(h.family)).Text(semconv.DeviceNameKey, h.device)
+	if h.down {
+		b.Level(t.up, labels, 0)
+	} else {
+		b.Level(t.up, labels, 1)
+	}
+	b.Count(series.Place{Metric: t.time, Labels: labels}, series.Reading{Value: uint64(h.spent), Scale: series.Nanoseconds})
+	if h.everRead {
+		b.FractionalLevel(t.age, labels, h.age.Seconds())
+	}
+	if h.dropped > 0 {
+		b.Level(t.dropped, labels, int64(h.dropped))
+	}
+	for i, count := range h.errors {
+		if count > 0 {
+			ofType := labels.Text(semconv.ErrorTypeKey, errorTypes[i].name)
+			b.Count(series.Place{Metric: t.errors, Labels: ofType}, series.Reading{Value: count})
+		}
 	}
 }
 
-// readerMetrics are those that the engine gives of itself.
-type readerMetrics struct{ up, errors, time, age, dropped *Metric }
-
-func newReaderMetrics() readerMetrics {
-	return readerMetrics{
-		Named(semconv.ReaderUp), Named(semconv.ReaderErrors), Named(semconv.ReaderTime), Named(semconv.ReaderAge), Named(semconv.ReaderDroppedSeries),
-	}
-}
-
-// visitHealth goes past a limit on series below the default, or it could not tell what that limit cuts.
-func (e *Engine) visitHealth(visit func(*Point)) {
-	var counts [5]int
-	for _, h := range e.healths {
-		if !h.present {
-			continue
-		}
-		emit := func(m *Metric, labels *Labels, value uint64) {
-			count := &counts[m.Index-e.own.up.Index]
-			if *count++; e.env.wanted[m.Index] && (e.env.MaxSeries == 0 || *count <= max(e.env.MaxSeries, DefaultMaxSeries)) {
-				e.scratch = Point{Metric: m, Labels: labels, Start: h.start, Series: h.series, value: value}
-				visit(&e.scratch)
-			}
-		}
-		emit(e.own.up, h.labels, Flag(!h.down))
-		emit(e.own.time, h.labels, uint64(h.spent))
-		if h.everRead {
-			emit(e.own.age, h.labels, uint64(h.age))
-		}
-		if h.dropped > 0 {
-			emit(e.own.dropped, h.labels, h.dropped)
-		}
-		for _, tally := range h.errors {
-			if tally.count > 0 {
-				emit(e.own.errors, tally.labels, tally.count)
-			}
-		}
-	}
-}
-
-// Status is how the last collection went for one family and device.
-type Status struct {
-	Family   semconv.Family
-	Device   string
-	Absence  error // why there is nothing to read, if there is not
-	Up       bool
-	Stuck    bool // a read that it needs has not returned
-	Hung     bool // and that keeps all of the device from being read
-	CutOff   bool // a source has no fresh values, because a read is stuck or the deadline came first
-	Problems []error
-}
-
-// Statuses returns them in the order in which their sources appeared.
-func (e *Engine) Statuses() []Status {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var statuses []Status
-	for _, h := range e.healths {
-		status := Status{Family: h.family, Device: h.device, Up: h.present && !h.down, Problems: slices.Clone(h.problems)}
-		status.Stuck, status.Hung = slices.ContainsFunc(h.problems, isTimeout), h.hung
-		status.CutOff = status.Stuck
-		if !h.present {
-			status.Absence = h.absence
-		}
-		statuses = append(statuses, status)
-	}
-	return statuses
+func (t *healthTable) clear() {
+	t.ordered = nil
+	t.table.Clear()
 }

@@ -1,45 +1,44 @@
 package collect
 
-import "github.com/otelrdma/otelrdma/semconv"
+import (
+	"fmt"
 
-// sumBucket holds a histogram's sum.
-const sumBucket = -1
+	"github.com/otelrdma/otelrdma/internal/series"
+)
 
-// Histogram is where the buckets of one histogram go.
+// Histogram takes the buckets of one histogram.
 type Histogram struct {
-	out        *Output
-	metric     *Metric
-	labels     *Labels
-	bounds     []float64
-	part       int
-	hideAtZero bool
+	out   *Output
+	place series.Place
 }
 
-// Histogram begins one that has no attributes.
+// Histogram begins one that has no attributes. The bounds are the buckets' upper limits, and one more bucket takes the rest.
 func (o *Output) Histogram(m *Metric, bounds []float64) Histogram {
-	return Histogram{out: o, metric: m, labels: o.Labels(), bounds: bounds}
+	return Histogram{out: o, place: series.Place{Metric: m, Labels: o.Labels(), Bounds: bounds}}
 }
 
 // OnCPU returns one CPU's share, which is treated as CountOnCPU treats a counter's.
-func (h Histogram) OnCPU(cpu int, lowest bool) Histogram {
-	if h.part = cpu; h.out.env.PerCPU {
-		h.labels, h.hideAtZero = h.labels.Int(semconv.CPUKey, cpu), !lowest
-	}
+func (h Histogram) OnCPU(cpu int, isFirst bool) Histogram {
+	h.place = h.out.onCPU(h.place, cpu, isFirst)
 	return h
 }
 
-// Bucket reports how many samples a bucket has. The one after the last bound has no limit.
-func (h Histogram) Bucket(bucket int, reading Reading) {
-	h.add(h.metric.Samples, nil, bucket, reading)
-	h.add(h.metric, h.bounds, bucket, reading)
+// Bucket reports how many samples a bucket has.
+func (h Histogram) Bucket(bucket int, reading series.Reading) {
+	if bucket < 0 || bucket > len(h.place.Bounds) {
+		panic(fmt.Sprintf("%s has no bucket %d", h.place.Metric.Name, bucket))
+	}
+	h.place.Bucket = bucket
+
+	samples := h.place
+	samples.Metric = h.place.Metric.Samples
+	samples.Bounds = nil
+	h.out.count(samples, reading)
+	h.out.count(h.place, reading)
 }
 
 // Sum reports the sum of the samples, or the part of it that the reading names.
-func (h Histogram) Sum(reading Reading) { h.add(h.metric, h.bounds, sumBucket, reading) }
-
-func (h Histogram) add(m *Metric, bounds []float64, bucket int, reading Reading) {
-	reading.Part.Number += h.part
-	if s := h.out.add(m, h.labels, bucket, reading); s != nil {
-		s.bounds, s.hideAtZero = bounds, h.hideAtZero
-	}
+func (h Histogram) Sum(reading series.Reading) {
+	h.place.Bucket = series.SumBucket
+	h.out.count(h.place, reading)
 }

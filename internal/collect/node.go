@@ -1,58 +1,66 @@
 package collect
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 )
 
-// node is the engine's state for one key. The engine's lock guards all but out, which is the running read's.
+// node is the engine's state for one source: its task in the scheduler, its table of series, and how its last read went.
+// The engine's lock guards all of it but out, which belongs to the running read.
 type node struct {
-	source   *Source
-	next     *Source // takes source's place before the next read
+	engine *Engine
+	// parent is nil for the engine's top node, which has no source.
 	parent   *node
 	children []*node
-	order    uint64
-	health   *health
-	ownLane  Lane
-	table    table
-	out      Output
 
-	reading   bool
-	startedAt time.Time
-	readAt    time.Time // of the last read that gave anything
-	took      time.Duration
-	lastRound uint64
-	wasLate   bool    // its last read was slow, and ended after its round
-	overtaken []*node // descendants whose reads were not slow, but ended after their round
-	rebase    bool
-	unserved  bool // a read has ended since the last collection did
-	removed   bool
-	status    error   // of the last read as a whole
-	problems  []error // of its parts, and its notes
+	source *Source
+	// replacement takes the place of source before the next read. It waits here because source may be in the middle of one.
+	replacement *Source
+
+	task   *schedule.Task
+	table  *series.Table
+	health *health
+	out    Output
+
+	reading bool
+	removed bool
+	// readAt is the time of the last read that gave anything.
+	readAt time.Time
+	// failure is set if the last read failed as a whole, or found the source absent.
+	failure error
+	// problems has the failures of the last read's parts, and its notes.
+	problems []error
+	// failedLate has the subjects of the failures of a read that took the whole timeout, until those are tried again.
+	failedLate []string
 }
 
-func (n *node) lane() *Lane {
-	if n.source.Lane != nil {
-		return n.source.Lane
+func (e *Engine) newNode(parent *node, source *Source) *node {
+	n := &node{
+		engine: e,
+		parent: parent,
+		source: source,
+		table:  series.NewTable(&e.registry, e.env.CountFromZero),
+		health: e.health.attach(source),
+		out:    Output{env: &e.env},
 	}
-	return &n.ownLane
+	n.task = schedule.NewTask(n, e.scheduleOf(source))
+	return n
 }
 
-// listing returns the nearest ancestor that belongs to no device, or nil.
-func (n *node) listing() *node {
-	for above := n.parent; above.source != nil; above = above.parent {
-		if above.source.Device == "" {
-			return above
-		}
-	}
-	return nil
+func (e *Engine) scheduleOf(source *Source) schedule.Settings {
+	settings := source.Schedule
+	// If no later collection comes to use the result, this one has to wait for it.
+	settings.Background = settings.Background && !e.env.OneShot
+	return settings
 }
 
-// walk visits n's descendants in the order in which they appeared.
+// Name implements schedule.Job.
+func (n *node) Name() string { return n.source.name() }
+
+// walk visits n's descendants, parents before children, in the order in which they appeared.
 func (n *node) walk(visit func(*node)) {
 	for _, child := range n.children {
 		visit(child)
@@ -60,129 +68,75 @@ func (n *node) walk(visit func(*node)) {
 	}
 }
 
-func (n *node) closeSource() {
-	if n.source.Close != nil {
-		n.source.Close()
-	}
-}
-
-// adoptNext replaces the source. One that was never read has nothing to close.
-func (n *node) adoptNext() {
-	if n.next != nil {
-		n.closeSource()
-		// A renamed thing's later sources are Renamed too, but follow the same counters.
-		n.rebase = n.rebase || n.next.Renamed && n.next.Identity != n.source.Identity
-		n.source, n.next = n.next, nil
-	}
-}
-
-var errPanic = errors.New("panic")
-
-// read runs without the lock, and calls done even if the source ends its goroutine.
-func (n *node) read(done func(error)) {
-	err := errPanic // stands if Read calls runtime.Goexit
-	defer func() {
-		if reason := recover(); reason != nil {
-			err = fault.Wrap(n.name(), fmt.Errorf("%w: %v", errPanic, reason))
-		}
-		if errors.Is(err, errPanic) {
-			n.out.reset() // what it left cannot be trusted
-		}
-		done(err)
-	}()
-	n.out.reset()
-	err = n.source.Read(&n.out)
-}
-
-func (n *node) name() string {
-	name := string(n.source.Family)
-	if n.source.Device != "" {
-		name += " " + n.source.Device
-	}
-	if key := n.source.Key; key != n.source.Device && key != string(n.source.Family) {
-		name += " (" + key + ")"
-	}
-	return name
-}
-
-// commit takes a finished read in.
-func (e *Engine) commit(n *node, err error, now time.Time) {
-	n.reading, n.took = false, now.Sub(n.startedAt)
-	if n.removed {
-		n.closeSource()
-		return
-	}
-	n.health.spent += n.took
-	out := &n.out
-	if out.deferred {
-		return
-	}
-	absent := fault.IsAbsent(err)
-	if err != nil && !absent {
-		out.Fail(err)
-	}
-	if err == nil && len(out.errs) > 0 && len(out.samples) == 0 {
-		err = out.errs[0]
-	}
-	n.status, n.unserved = err, true
-	if err == nil {
-		n.readAt = now
-	}
-	n.problems = append(append(n.problems[:0], out.errs...), out.notes...)
-	for _, problem := range out.errs {
-		n.health.count(problem)
-	}
-
-	n.table.apply(out, policy{
-		now: now, identity: n.source.Identity, generation: n.source.Generation, fromZero: e.env.CountFromZero || n.source.FromZero,
-		rebase: n.rebase, failed: err != nil && !absent,
-	})
-	n.rebase = n.rebase && err != nil
-	if listed := err == nil && !out.sections[0].incomplete; listed || absent || len(out.children) > 0 {
-		e.setChildren(n, out.children)
-	}
-}
-
-// setChildren keeps the order of those that stay.
-func (e *Engine) setChildren(n *node, sources []*Source) {
-	if slices.EqualFunc(n.children, sources, func(child *node, source *Source) bool { return child.source == source && child.next == nil }) {
+// setChildren makes the children match the sources. Those that stay keep their order, and new ones come after them.
+func (n *node) setChildren(sources []*Source) {
+	isCurrent := func(child *node, source *Source) bool { return child.source == source && child.replacement == nil }
+	if slices.EqualFunc(n.children, sources, isCurrent) {
 		return
 	}
 	unclaimed := make(map[string]*Source, len(sources))
 	for _, source := range sources {
 		unclaimed[source.Key] = source
 	}
-	n.children = slices.DeleteFunc(n.children, func(child *node) bool {
+	children := make([]*node, 0, len(sources))
+	for _, child := range n.children {
 		source := unclaimed[child.source.Key]
-		delete(unclaimed, child.source.Key)
-		if child.next = nil; source == nil {
-			e.remove(child)
-		} else if source != child.source {
-			child.next = source
+		if source == nil {
+			child.remove()
+			continue
 		}
-		return source == nil
-	})
+		delete(unclaimed, source.Key)
+		child.replaceSource(source)
+		children = append(children, child)
+	}
 	for _, source := range sources {
 		if unclaimed[source.Key] == source {
 			delete(unclaimed, source.Key)
-			e.lastOrder++
-			n.children = append(n.children, &node{
-				source: source, parent: n, order: e.lastOrder, health: e.healthOf(source),
-				table: table{ledger: &e.ledger}, out: Output{env: &e.env},
-			})
+			children = append(children, n.engine.newNode(n, source))
 		}
+	}
+	n.children = children
+
+	tasks := make([]*schedule.Task, len(children))
+	for i, child := range children {
+		tasks[i] = child.task
+	}
+	n.engine.scheduler.SetChildren(n.task, tasks)
+}
+
+// replaceSource has source used from the next read on. A replacement that was never read has nothing to close.
+func (n *node) replaceSource(source *Source) {
+	if source == n.source && n.replacement == nil {
+		return
+	}
+	n.replacement = source
+	if source == n.source {
+		n.replacement = nil
+	}
+	n.engine.scheduler.Change(n.task, n.engine.scheduleOf(source))
+}
+
+// remove ends the series of n and its descendants at once. If a read is running, that closes the source when it returns.
+func (n *node) remove() {
+	for _, child := range n.children {
+		child.remove()
+	}
+	n.children = nil
+	n.removed = true
+	n.table.Clear()
+	n.health.sources--
+	if !n.reading {
+		n.closeSource()
 	}
 }
 
-// remove ends a node's series at once. A read in flight closes the source when it returns.
-func (e *Engine) remove(n *node) {
-	for _, child := range n.children {
-		e.remove(child)
-	}
-	n.children, n.removed = nil, true
-	n.table.dropParts(func(*part) bool { return true })
-	n.health.nodes--
-	if !n.reading {
-		n.closeSource()
+func (n *node) closeSource() {
+	defer func() {
+		if reason := recover(); reason != nil {
+			n.health.countError(panicError(n.source, reason))
+		}
+	}()
+	if n.source.Close != nil {
+		n.source.Close()
 	}
 }

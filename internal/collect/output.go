@@ -8,150 +8,227 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Reading is the raw value of a counter, or of one of the parts that are added up in its series.
-type Reading struct {
-	Value uint64
-	Scale uint64 // multiplies it; 0 is 1
-	Rule  Rule
-	Part  Part
-	// Epoch changes when the part has been re-created, and so counts from zero again.
-	Epoch uint64
-	// Rebase says that the difference from the last reading, or all of a first one, is not something that happened.
-	Rebase bool
-	// Born says that a part seen for the first time was at zero in the last reading. Otherwise its
-	// past is unknown, and counts only where a series starts at the kernel's value.
-	Born bool
+// maxValues bounds what one source can make the engine remember.
+const maxValues = 500_000
 
-	generation uint64 // the Source's
-}
+var (
+	errTooManyValues = &fault.Error{
+		Kind:    fault.ErrMalformed,
+		Subject: "series",
+		Cause:   fmt.Errorf("more than the limit of %d values from one source", maxValues),
+	}
+	errAllOnes   = errors.New("the kernel gives all ones, as it does for a device that has failed")
+	errNotALevel = errors.New("the kernel gives a value that is out of range")
+)
 
-// Part tells the addends of a series apart.
-type Part struct {
-	Name   string
-	Number int
-}
-
-// Section is a run of readings that fail or are cleared together, as those of one file do.
-type Section struct {
-	Labels *Labels
-	Name   string
-}
-
-type sample struct {
-	key partKey
-	Reading
-	section    int
-	bounds     []float64
-	hideAtZero bool
-}
-
-type sectionState struct {
-	Section
-	incomplete, cleared bool
-}
-
-// maxSamples bounds what one source can make the engine remember.
-const maxSamples = 500_000
-
-var errTooManySamples = &fault.Error{Kind: fault.ErrMalformed, Subject: "series", Cause: fmt.Errorf("more than the limit of %d values from one source", maxSamples)}
-
-var errAllOnes = errors.New("the kernel gives all ones, which is no count")
-
-// Output takes down one read. Nothing of it counts until the read has returned.
+// Output takes down what one read reports. Nothing of it counts until the read has returned.
+//
+// Its methods panic when a source misuses them. They do so during the read, where a panic costs only that source.
 type Output struct {
 	env      *Env
-	root     Labels
-	samples  []sample
-	sections []sectionState
+	batch    series.Batch
 	children []*Source
-	errs     fault.List
+	failures fault.List
 	notes    []error
-	deferred bool
+
+	deferred      bool
+	repeatsParent bool
+	overflowed    bool
 }
 
 func (o *Output) reset() {
+	o.batch.Reset()
 	clear(o.children)
-	o.samples, o.children, o.errs, o.notes, o.deferred = o.samples[:0], o.children[:0], nil, o.notes[:0], false
-	o.sections = append(o.sections[:0], sectionState{})
+	o.children = o.children[:0]
+	o.failures = nil
+	o.notes = o.notes[:0]
+	o.deferred = false
+	o.repeatsParent = false
+	o.overflowed = false
 }
 
 // Labels returns the empty set of attributes.
-func (o *Output) Labels() *Labels { return &o.root }
+func (o *Output) Labels() *Labels { return o.batch.Labels() }
 
-// Child says that a source exists. Those of the last read that are not named again are gone.
-func (o *Output) Child(source *Source) { o.children = append(o.children, source) }
+// Child says that a source exists. Children of the last read that are not named again are gone.
+func (o *Output) Child(source *Source) {
+	if source.Schedule.Rank < schedule.First || source.Schedule.Rank > schedule.Last {
+		panic("no such rank")
+	}
+	o.children = append(o.children, source)
+}
 
 // Defer says that nothing was read, on purpose. The last values stand.
 func (o *Output) Defer() { o.deferred = true }
 
-// Begin starts a section.
+// RepeatParent has the source's parent read again, because this read has made more available to it.
+func (o *Output) RepeatParent() { o.repeatsParent = true }
+
+// Begin starts a section: a run of values that fail together, as those of one file do.
 func (o *Output) Begin(labels *Labels, name string) {
-	o.sections = append(o.sections, sectionState{Section: Section{labels, name}})
+	o.batch.Begin(series.Section{Labels: labels, Name: name}, false)
 }
 
-// Fail reports what could not be read in the current section, if err is not nil. The section's counters
-// that are left out are then held instead of ended. What is only absent is passed over in silence.
+// BeginClearedTogether starts a section whose counters are all cleared at once, as by a write to their file.
+// If one of them was reset, so were the others, even those that have already passed their old values.
+func (o *Output) BeginClearedTogether(labels *Labels, name string) {
+	o.batch.Begin(series.Section{Labels: labels, Name: name}, true)
+}
+
+// Fail reports what could not be read in the current section, if err is not nil. The section's counters that
+// are left out are then held, where otherwise they would end. What is merely absent is not reported to the user.
 func (o *Output) Fail(err error) {
 	if err == nil {
 		return
 	}
-	o.sections[len(o.sections)-1].incomplete = true
 	fault.Each(err, func(err error) {
+		o.batch.MarkIncomplete(isBackedOff(err))
 		if !fault.IsAbsent(err) {
-			o.errs.Add(err)
+			o.failures.Add(err)
 		}
 	})
 }
 
-// Note tells the user, once, of something that is missing without a read having failed.
-func (o *Output) Note(err error) { o.notes = append(o.notes, err) }
-
-func (o *Output) add(m *Metric, labels *Labels, bucket int, reading Reading) *sample {
-	// A value that can prove its file cleared is followed even if it is not exported.
-	if !o.env.wanted[m.Index] && reading.Rule != WrapsOrCleared && reading.Rule != ClearedTogether {
-		return nil
-	}
-	// A device that has failed answers with all ones. Taken for a count, that would overflow the total.
-	if reading.Value == math.MaxUint64 {
-		o.Fail(&fault.Error{Kind: fault.ErrMalformed, Subject: m.Name, Cause: errAllOnes})
-		return nil
-	}
-	if len(o.samples) == maxSamples {
-		if !o.sections[len(o.sections)-1].incomplete {
-			o.Fail(errTooManySamples)
-		}
-		return nil
-	}
-	o.samples = append(o.samples, sample{key: partKey{seriesKey{m, labels}, reading.Part, bucket}, Reading: reading, section: len(o.sections) - 1})
-	return &o.samples[len(o.samples)-1]
+// isBackedOff reports whether an error is remembered from an earlier attempt, so that nothing was read this time.
+func isBackedOff(err error) bool {
+	failure, ok := errors.AsType[*fault.Error](err)
+	return ok && failure.BackedOff
 }
 
-// Level reports a gauge or an up-down counter. Several reports of an up-down counter are added up.
+// Note tells the user, once, of something that is missing although no read has failed.
+func (o *Output) Note(err error) {
+	if err != nil {
+		o.notes = append(o.notes, err)
+	}
+}
+
+// Level reports a gauge or an up-down counter, in the metric's unit. Several reports of an up-down counter are added up.
 func (o *Output) Level(m *Metric, labels *Labels, value uint64) {
-	o.add(m, labels, 0, Reading{Value: min(value, math.MaxInt64)})
-}
-
-// Count reports a counter.
-func (o *Output) Count(m *Metric, labels *Labels, reading Reading) { o.add(m, labels, 0, reading) }
-
-// CountOnCPU reports a counter's value on one CPU. It is a series of its own if per-CPU values were asked for,
-// and then left out while at zero unless it is the lowest CPU's.
-func (o *Output) CountOnCPU(m *Metric, labels *Labels, cpu int, lowest bool, reading Reading) {
-	if o.env.PerCPU && o.env.wanted[m.Index] {
-		labels = labels.Int(semconv.CPUKey, cpu)
-	}
-	if s := o.add(m, labels, cpu+1, reading); s != nil {
-		s.hideAtZero = o.env.PerCPU && !lowest
+	if o.env.selected(m) && o.isPlausibleLevel(m, value) {
+		o.SignedLevel(m, labels, int64(value))
 	}
 }
 
-// CountPerCPU is CountOnCPU for each value of a table, with the rest of the reading as given.
-func (o *Output) CountPerCPU(m *Metric, labels *Labels, values map[int]uint32, reading Reading) {
+// Flag reports a level of 1 for true, and of 0 for false.
+func (o *Output) Flag(m *Metric, labels *Labels, set bool) {
+	if set {
+		o.SignedLevel(m, labels, 1)
+	} else {
+		o.SignedLevel(m, labels, 0)
+	}
+}
+
+// SignedLevel is Level for a value that may be negative.
+func (o *Output) SignedLevel(m *Metric, labels *Labels, value int64) {
+	if o.takesLevel(m, labels) {
+		o.batch.Level(m, labels, value)
+	}
+}
+
+// FractionalLevel is Level for any real number.
+func (o *Output) FractionalLevel(m *Metric, labels *Labels, value float64) {
+	if !o.takesLevel(m, labels) {
+		return
+	}
+	if math.IsNaN(value) || math.Abs(value) >= math.MaxInt64 {
+		o.failValue(m, errNotALevel)
+		return
+	}
+	o.batch.FractionalLevel(m, labels, value)
+}
+
+// ScaledLevel is Level for a metric of floats and a raw value in another unit, such as series.Percent.
+func (o *Output) ScaledLevel(m *Metric, labels *Labels, raw, scale uint64) {
+	if o.env.selected(m) && o.isPlausibleLevel(m, raw) {
+		o.FractionalLevel(m, labels, float64(raw)*float64(scale)/series.Seconds)
+	}
+}
+
+// isPlausibleLevel reports a failure for a value that can only be a negative number or a failed device's answer.
+func (o *Output) isPlausibleLevel(m *Metric, value uint64) bool {
+	switch {
+	case value == math.MaxUint64:
+		o.failValue(m, errAllOnes)
+	case value > math.MaxInt64:
+		o.failValue(m, errNotALevel)
+	}
+	return value <= math.MaxInt64
+}
+
+func (o *Output) takesLevel(m *Metric, labels *Labels) bool {
+	if !m.IsLevel() || labels == nil {
+		panic("not a level, or no labels: " + m.Name)
+	}
+	return o.env.selected(m) && o.hasRoom()
+}
+
+// Count reports a counter. A metric that is a level takes the raw value as it is, so that one table can route both kinds.
+func (o *Output) Count(m *Metric, labels *Labels, reading series.Reading) {
+	if m.IsLevel() {
+		o.Level(m, labels, reading.Value)
+		return
+	}
+	o.count(series.Place{Metric: m, Labels: labels}, reading)
+}
+
+// CountOnCPU reports a counter's value on one CPU. The CPUs are added up, unless per-CPU values were asked for.
+// A CPU then gets a series once its count is above zero. The first CPU always has one, so that the metric exists.
+func (o *Output) CountOnCPU(m *Metric, labels *Labels, cpu int, isFirst bool, reading series.Reading) {
+	o.count(o.onCPU(series.Place{Metric: m, Labels: labels}, cpu, isFirst), reading)
+}
+
+// CountPerCPU calls CountOnCPU for each value of a table, with the rest of the reading as given.
+func (o *Output) CountPerCPU(m *Metric, labels *Labels, values map[int]uint32, reading series.Reading) {
 	for i, cpu := range slices.Sorted(maps.Keys(values)) {
 		reading.Value = uint64(values[cpu])
 		o.CountOnCPU(m, labels, cpu, i == 0, reading)
 	}
+}
+
+func (o *Output) onCPU(place series.Place, cpu int, isFirst bool) series.Place {
+	place.CPU = cpu + 1 // 0 is for a value that is no CPU's.
+	if o.env.PerCPU && o.env.Wants(place.Metric) {
+		place.Labels = place.Labels.Int(semconv.CPUKey, cpu)
+		place.HideAtZero = !isFirst
+	}
+	return place
+}
+
+func (o *Output) count(place series.Place, reading series.Reading) {
+	m := place.Metric
+	if m.IsLevel() || place.Labels == nil || (m.Kind == semconv.Histogram) != (place.Bounds != nil) {
+		panic("not a counter, or no labels: " + m.Name)
+	}
+	// A counter that can show that its section was cleared is followed even if it is not exported.
+	if !o.env.selected(m) && !o.batch.IsClearedTogether() {
+		return
+	}
+	if reading.Value == math.MaxUint64 {
+		o.failValue(m, errAllOnes)
+		return
+	}
+	if o.hasRoom() {
+		o.batch.Count(place, reading)
+	}
+}
+
+func (o *Output) failValue(m *Metric, cause error) {
+	o.Fail(&fault.Error{Kind: fault.ErrMalformed, Subject: m.Name, Cause: cause})
+}
+
+func (o *Output) hasRoom() bool {
+	if o.batch.Len() < maxValues {
+		return true
+	}
+	o.batch.MarkIncomplete(false)
+	if !o.overflowed {
+		o.overflowed = true
+		o.Fail(errTooManyValues)
+	}
+	return false
 }

@@ -1,76 +1,114 @@
 package collect
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"strings"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 )
 
 const (
-	forgetAfter    = time.Hour // without recurring, after which a problem is news again
-	mostRemembered = 1 << 16
-	mostMessages   = 10 // a collection
-	mostPerMessage = 3
+	// forgetAfter is how long a problem must stay away to be reported again.
+	forgetAfter           = time.Hour
+	maxRemembered         = 1 << 16
+	maxMessages           = 10
+	maxProblemsPerMessage = 3
 )
 
+// problemKey is the same each time the same thing fails in the same way.
 type problemKey struct {
-	subject string
-	kind    int
-	absent  bool
+	subject   string
+	errorType int
+	absent    bool
 }
 
-// reporter tells of each problem once.
+// reporter makes the messages for the error handler, so that each problem is reported once. The zero value is ready to use.
 type reporter struct{ lastSeen map[problemKey]time.Time }
 
-// news returns a message for each family and device that has new problems.
-func (r *reporter) news(healths []*health, now time.Time) []error {
+// newMessages returns a message for each reader that has new problems, and one for all that the deadline has cut off.
+func (r *reporter) newMessages(readers []*health, c *collection, now time.Time) []error {
 	var messages []error
-	for _, h := range healths {
-		var fresh []error
-		for _, problem := range h.problems {
-			key := problemKey{string(h.family) + h.device, errorType(problem), fault.IsAbsent(problem)}
-			if failure, ok := errors.AsType[*fault.Error](problem); ok {
-				key.subject = failure.Subject
-			}
-			_, known := r.lastSeen[key]
-			if known || len(r.lastSeen) < mostRemembered {
-				r.lastSeen[key] = now
-				if !known {
-					fresh = append(fresh, problem)
-				}
-			}
+	var cutOff []string
+	for _, h := range readers {
+		if problems := r.newProblems(h, now); len(problems) > 0 {
+			messages = append(messages, summarise(problems))
 		}
-		if len(fresh) > 0 {
-			messages = append(messages, summarise(fresh))
+		if h.cutOff != "" {
+			cutOff = append(cutOff, h.cutOff)
 		}
 	}
-	for key, seen := range r.lastSeen {
-		if now.Sub(seen) > forgetAfter {
-			delete(r.lastSeen, key)
-		}
+	if more := len(messages) - maxMessages; more > 0 {
+		messages = append(messages[:maxMessages], fmt.Errorf("otelrdma: %d more devices have problems; 'otelrdma doctor' lists them", more))
 	}
-	if more := len(messages) - mostMessages; more > 0 {
-		messages = append(messages[:mostMessages], fmt.Errorf("otelrdma: %d more devices have problems; 'otelrdma doctor' lists them", more))
+	// Which sources the deadline meets changes from one collection to the next, so they are all one problem.
+	if len(cutOff) > 0 && r.isNew(problemKey{errorType: errorType(errCutOff)}, now) {
+		messages = append(messages, cutOffMessage(cutOff, c.limit))
 	}
+	maps.DeleteFunc(r.lastSeen, func(_ problemKey, seen time.Time) bool { return now.Sub(seen) > forgetAfter })
 	return messages
 }
 
-// summarise makes one line.
+func (r *reporter) newProblems(h *health, now time.Time) []error {
+	var problems []error
+	for _, problem := range h.problems {
+		if errors.Is(problem, errCutOff) {
+			continue
+		}
+		key := problemKey{
+			subject:   cmp.Or(subjectOf(problem), string(h.family)+h.device),
+			errorType: errorType(problem),
+			absent:    fault.IsAbsent(problem),
+		}
+		if r.isNew(key, now) {
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}
+
+// isNew notes that a problem is there, and reports whether it is to be reported. When the memory
+// for that is full, further problems are not, as they would then be reported at every collection.
+func (r *reporter) isNew(key problemKey, now time.Time) bool {
+	_, known := r.lastSeen[key]
+	if !known && len(r.lastSeen) >= maxRemembered {
+		return false
+	}
+	if r.lastSeen == nil {
+		r.lastSeen = map[problemKey]time.Time{}
+	}
+	r.lastSeen[key] = now
+	return !known
+}
+
+// summarise makes one line of a reader's problems.
 func summarise(problems []error) error {
-	message := fmt.Errorf("otelrdma: %w", problems[0])
-	for _, problem := range problems[1:min(len(problems), mostPerMessage)] {
+	shown := problems[:min(len(problems), maxProblemsPerMessage)]
+	message := fmt.Errorf("otelrdma: %w", shown[0])
+	for _, problem := range shown[1:] {
 		message = fmt.Errorf("%w | %w", message, problem)
 	}
-	if more := len(problems) - mostPerMessage; more > 0 {
+	if more := len(problems) - len(shown); more > 0 {
 		message = fmt.Errorf("%w | and %d more", message, more)
 	}
 	return message
 }
 
-// tell survives a handler that panics.
-func tell(handler func(error), messages []error) {
+func cutOffMessage(names []string, limit time.Duration) error {
+	shown := names[:min(len(names), maxProblemsPerMessage)]
+	subject := "read of " + strings.Join(shown, ", ")
+	if more := len(names) - len(shown); more > 0 {
+		subject += fmt.Sprintf(" and %d more", more)
+	}
+	cause := fmt.Errorf("%w of %v", errCutOff, max(limit, 0).Round(time.Millisecond))
+	return fmt.Errorf("otelrdma: %w", &fault.Error{Subject: subject, Cause: cause, Remedy: cutOffRemedy})
+}
+
+// deliver gives the messages to the user's handler. If that panics, the collection still has to return its points.
+func deliver(handler func(error), messages []error) {
 	defer func() { _ = recover() }()
 	for _, message := range messages {
 		handler(message)

@@ -84,6 +84,13 @@ func (c *Collector) Want(lines ...string) {
 	c.Points().Want(c.t, lines...)
 }
 
+// WantConfirmed collects twice before it checks the lines, since a fall or a wrap counts only once the next reading agrees.
+func (c *Collector) WantConfirmed(lines ...string) {
+	c.t.Helper()
+	c.Points()
+	c.Want(lines...)
+}
+
 // Conform checks what holds for every collection: no series twice, no attribute that the catalogue lacks, no panic.
 func Conform(t testing.TB, points Points) {
 	t.Helper()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -120,7 +121,7 @@ func (r *Registry) add(f *Flow) error {
 		return errors.New("the name is in use")
 	}
 	r.serial++
-	f.source = &collect.Source{Key: f.name, Identity: r.serial, Family: semconv.FamilyFlow, Read: f.read}
+	f.source = &collect.Source{Key: f.name, Identity: series.Identity{Object: r.serial}, Family: semconv.FamilyFlow, Read: f.read}
 	r.flows = append(r.flows, f)
 	return nil
 }
@@ -144,7 +145,7 @@ func (f *Flow) read(out *collect.Output) error {
 		if value < f.baseline[slot] {
 			f.baseline[slot] = 0
 		}
-		out.Count(f.slots[slot], labels, collect.Reading{Value: value - f.baseline[slot], Part: collect.Part{Number: slot}, Born: f.born})
+		out.Count(f.slots[slot], labels, series.Reading{Value: value - f.baseline[slot], Rule: series.Clearable, Part: series.Part{Number: slot}, Origin: map[bool]series.Origin{true: series.Zero}[f.born]})
 	}
 	f.born = false
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/nfsrdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -58,11 +59,16 @@ func (c *client) read(out *collect.Output) error {
 func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, before map[string]bool) {
 	var connecting, idle []uint64
 	for _, transport := range transports {
-		out.Begin(nil, "transport") // a fall of one field means a new transport in the old one's place
-		born := before != nil && !before[transport.ID]
+		// If one field has fallen, a new transport has taken the old one's place.
+		out.BeginClearedTogether(nil, "transport")
+		reading := series.Reading{Part: series.Part{Name: transport.ID}}
+		if before != nil && !before[transport.ID] {
+			reading.Origin = series.Zero
+		}
 		for _, name := range c.fields {
 			if value, present := transport.Fields[name]; present {
-				out.Count(c.metrics[name], labels, collect.Reading{Value: value, Rule: collect.ClearedTogether, Part: collect.Part{Name: transport.ID}, Born: born})
+				reading.Value = value
+				out.Count(c.metrics[name], labels, reading)
 			}
 		}
 		connecting = append(connecting, transport.Fields["connect_time"])
@@ -71,8 +77,8 @@ func (c *client) reportServer(out *collect.Output, labels *collect.Labels, trans
 		}
 	}
 	out.Level(c.count, labels, uint64(len(transports)))
-	out.Level(c.connectTime, labels, slices.Max(connecting)*collect.Seconds)
+	out.Level(c.connectTime, labels, slices.Max(connecting))
 	if len(idle) > 0 {
-		out.Level(c.idleTime, labels, slices.Min(idle)*collect.Seconds)
+		out.Level(c.idleTime, labels, slices.Min(idle))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/nfsrdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -50,7 +51,7 @@ func (s server) read(out *collect.Output) error {
 	}
 	out.Fail(err)
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		out.Count(s.metrics[name], out.Labels(), collect.Reading{Value: values[name], Epoch: module})
+		out.Count(s.metrics[name], out.Labels(), series.Reading{Value: values[name], Identity: series.Identity{Object: module}})
 	}
 	return nil
 }

@@ -128,6 +128,7 @@ func TestMountsComeAndGo(t *testing.T) {
 		{mount("a:/x", "/x", "vers=3", 110) + mount("a:/y", "/y", "vers=3", 110), "110"},
 		{mount("a:/y", "/y", "vers=3", 120) + mount("a:/z", "/z", "vers=4.1", 5), "125"},
 		{mount("a:/z", "/z", "vers=4.1", 6), "126"},
+		{mount("a:/z", "/z", "vers=4.1", 2), "126"},
 		{mount("a:/z", "/z", "vers=4.1", 2), "128"},
 		{"", "none"},
 	} {

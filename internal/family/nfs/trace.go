@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/nfsrdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -32,13 +33,17 @@ func newTrace(env *collect.Env) *trace {
 func (t *trace) read(out *collect.Output) error {
 	trace, err := t.reader.Trace()
 	// A status that has not been seen before was at zero.
-	born := t.readBefore
-	if t.readBefore = err == nil; err != nil {
+	origin := series.KernelTotal
+	if t.readBefore {
+		origin = series.Zero
+	}
+	t.readBefore = err == nil
+	if err != nil {
 		return err
 	}
 	count := func(m *collect.Metric, labels *collect.Labels, part int, perCPU []uint64) {
 		for cpu, value := range perCPU {
-			out.CountOnCPU(m, labels, cpu, cpu == 0, collect.Reading{Value: value, Part: collect.Part{Number: part}, Born: born})
+			out.CountOnCPU(m, labels, cpu, cpu == 0, series.Reading{Value: value, Part: series.Part{Number: part}, Origin: origin})
 		}
 	}
 	operation := func(name string) *collect.Labels { return out.Labels().Text(semconv.OperationKey, name) }
@@ -74,11 +79,11 @@ func (t *trace) read(out *collect.Output) error {
 	latency := out.Histogram(t.latency, t.bounds)
 	for bucket, perCPU := range trace.ReadLatency {
 		for cpu, value := range perCPU {
-			latency.OnCPU(cpu, cpu == 0).Bucket(bucket, collect.Reading{Value: value})
+			latency.OnCPU(cpu, cpu == 0).Bucket(bucket, series.Reading{Value: value})
 		}
 	}
 	for cpu, value := range trace.ReadLatencyMicroseconds {
-		latency.OnCPU(cpu, cpu == 0).Sum(collect.Reading{Value: value, Scale: collect.Microseconds})
+		latency.OnCPU(cpu, cpu == 0).Sum(series.Reading{Value: value, Scale: series.Microseconds})
 	}
 	return nil
 }

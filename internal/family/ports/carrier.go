@@ -13,13 +13,6 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// rtnlSource is a source that may take the RTNL lock. Only one of those is read at a time, after all else.
-func (p *port) rtnlSource(key string, read func(*collect.Output) error) *collect.Source {
-	source := p.source("", &p.rtnl, read)
-	source.Key, source.Rank = key, collect.Last
-	return source
-}
-
 // carrierReader reads the speed of the netdev that carries an Ethernet port, and lists that netdev's members.
 // The port's own rate will not do: it is the nearest of InfiniBand's speeds, and on a bond one member's.
 type carrierReader struct {
@@ -38,7 +31,7 @@ type carrierReader struct {
 func (p *port) newCarrier(carrier topology.Carrier, rate rdma.Rate) *collect.Source {
 	r := &carrierReader{port: p, carrier: carrier, rate: rate, members: make([]*collect.Source, len(carrier.Members))}
 	// The key does not name the netdev, so that a member's series go on when it joins or leaves a bond.
-	return p.rtnlSource("speed of its netdev", r.read)
+	return p.device.source("speed of its netdev", p.underRTNL(), r.read)
 }
 
 // wantsMembers reports whether the members' statistics are to be read, for their own sake or for the port's traffic.
@@ -106,9 +99,9 @@ func (r *carrierReader) readSpeed() error {
 
 func (r *carrierReader) addMembers(out *collect.Output) {
 	for i, netdev := range r.carrier.Members {
-		generation := ethtool.ID(r.host, netdev)
-		if r.members[i] == nil || r.members[i].Generation != generation {
-			r.members[i] = r.newMember(netdev, generation, r.carrier.IsBond())
+		id := ethtool.ID(r.host, netdev)
+		if r.members[i] == nil || r.members[i].Identity.Registration != id {
+			r.members[i] = r.newMember(netdev, id, r.carrier.IsBond())
 		}
 		out.Child(r.members[i])
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -15,31 +17,38 @@ import (
 // device is what the sources of one device share.
 type device struct {
 	*view
-	rdma  *rdma.Device
-	lanes *lanes
-	// identity and renamed are those of collect.Source.
-	identity uint64
-	renamed  bool
+	rdma     *rdma.Device
+	queues   *queues
+	identity series.Identity
 	virtual  bool
 
 	// portsChanged is set by a port of an embedded switch that has found another netdev behind it.
 	portsChanged atomic.Bool
+
+	// bonded says that a netdev of an mlx5 device had a master when the device was first read.
+	bonded bool
 }
 
 func (d *device) labels(out *collect.Output) *collect.Labels {
 	return out.Labels().Text(semconv.DeviceNameKey, d.rdma.Name()).Text(semconv.PodUIDKey, d.podUID).Int(semconv.NamespaceKey, d.namespace)
 }
 
-func (d *device) source(key string, lane *collect.Lane, read func(*collect.Output) error) *collect.Source {
-	source := &collect.Source{
-		Key: key, Identity: d.identity, Generation: d.rdma.ID(), Renamed: d.renamed, Family: d.name, Device: d.rdma.Name(), Lane: lane, Read: read,
-		// What a device counted before we saw it in a pod may be another pod's.
-		FromZero: !d.isOwn() && !d.OneShot,
-	}
+// source returns one of the device's sources. The settings' rank holds for a physical function.
+func (d *device) source(key string, settings schedule.Settings, read func(*collect.Output) error) *collect.Source {
 	if d.virtual {
-		source.Rank = collect.Virtual
+		settings.Rank = max(settings.Rank, schedule.Second)
+	}
+	source := &collect.Source{Key: key, Family: d.name, Device: d.rdma.Name(), Identity: d.identity, Schedule: settings, Read: read}
+	if !d.isOwn() && !d.OneShot {
+		source.Origin = series.Unknown // What a device counted before we saw it in a pod may be another pod's.
 	}
 	return source
+}
+
+// underRTNL is the schedule of a read that takes the RTNL lock. If the firmware hung meanwhile, nobody on the host could
+// change or even list a netdev. So only one such read runs at a time, after all else, and only if the device has just answered.
+func (d *device) underRTNL() schedule.Settings {
+	return schedule.Settings{Rank: schedule.Last, Lane: &d.rtnl, Gate: &d.queues.gate, Access: schedule.Risky}
 }
 
 // deviceReader reads what belongs to no port.
@@ -55,7 +64,8 @@ type deviceReader struct {
 
 func (v *view) newDevice(d *device) *collect.Source {
 	r := &deviceReader{device: d}
-	source := r.source(d.rdma.Name(), &d.lanes.counters, r.read)
+	// It has no gate, since most of the time it asks the firmware nothing, and so its answer shows nothing.
+	source := r.source(d.rdma.Name(), schedule.Settings{Lane: &d.queues.counters}, r.read)
 	source.Close = func() { r.ports.close() }
 	return source
 }
@@ -96,7 +106,7 @@ func (r *deviceReader) read(out *collect.Output) error {
 		out.Begin(nil, "hw_counters")
 		counters, err := r.rdma.UnsafeHardwareCounters()
 		out.Fail(err)
-		r.hardware.report(out, labels, r.rdma.ID(), counters, false)
+		r.hardware.report(out, labels, counters, false)
 	}
 	return portsErr
 }
@@ -115,8 +125,11 @@ func (r *deviceReader) describe() {
 
 func (r *deviceReader) makePorts(numbers []int) {
 	driver := driverNamed(r.description.Driver)
+	if r.ports == nil && driver == mlx5 {
+		r.bonded = r.netdevHasMaster()
+	}
 	r.numbers = slices.Clone(numbers)
-	r.hardware = newHardwareMap(r.family, driver, r.deviceCounter, r.deviceGauge)
+	r.hardware = newHardwareMap(r.device, driver, r.deviceCounter, r.deviceGauge)
 	// Only in switchdev mode are a device's counters its own, and not the sum of its ports'.
 	r.hardware.catchAllOnly = driver != mlx5
 	r.ports.close()
@@ -157,8 +170,8 @@ func (r *deviceReader) reportInterrupts(out *collect.Output, labels *collect.Lab
 	out.Begin(nil, "interrupts")
 	out.Fail(err)
 	for _, interrupt := range interrupts {
-		out.Begin(nil, "interrupts")
+		out.BeginClearedTogether(nil, "interrupts")
 		out.CountPerCPU(r.interrupts, labels, interrupt.PerCPU,
-			collect.Reading{Rule: collect.WrapsOrCleared, Part: collect.Part{Name: interrupt.Number}})
+			series.Reading{Rule: series.Wraps, Part: series.Part{Name: interrupt.Number}})
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -70,11 +71,11 @@ func matches(patterns, name string) bool {
 }
 
 // rule says what a fall of the named counter means.
-func (d *driver) rule(name string) collect.Rule {
+func (d *driver) rule(name string) series.Rule {
 	if matches(d.narrow, name) && !matches(d.wide, name) {
-		return collect.Wraps
+		return series.Wraps
 	}
-	return collect.Cleared
+	return series.Wide
 }
 
 // grows reports whether the named hardware counter is known to only grow.

@@ -87,7 +87,7 @@ func TestNarrowCountersAreWidened(t *testing.T) {
 		collector := testkit.NewCollector(t, k)
 		collector.Points()
 		k.Sockets.Counters.Set("1/1", testkit.Value(testkit.Counters(c.name+" 3")))
-		collector.Want(c.want)
+		collector.WantConfirmed(c.want)
 	}
 }
 

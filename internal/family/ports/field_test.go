@@ -181,15 +181,16 @@ func TestUnreadableIsNotGone(t *testing.T) {
 	}
 }
 
-func TestRecreatedDeviceIsAReset(t *testing.T) {
+func TestRecreatedDeviceKeepsItsTotals(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddMLX5("odd")
 	c := testkit.NewCollector(t, k)
 	c.Want("mlx5.out_of_buffer -> 7")
 	k.Remove(testkit.DeviceDir("odd"))
 	k.AddMLX5("odd")
-	k.Put(port, "hw_counters/out_of_buffer 2", "counters/port_xmit_data 1500")
-	c.Want("mlx5.out_of_buffer -> 9", "port.io transmit -> 10000")
+	k.Put(port, "hw_counters/out_of_buffer 2", "counters/port_xmit_data 1500", "counters/port_rcv_data 100")
+	// The queue counter has started again, one of the adapter's has carried on, and another was reset.
+	c.Want("mlx5.out_of_buffer -> 9", "port.io transmit -> 6000", "port.io receive -> 2400")
 }
 
 func TestSwitchHasPortZero(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -11,7 +12,7 @@ import (
 
 // hardwareMap sends the hardware counters of one port or device to their metrics.
 type hardwareMap struct {
-	*family
+	*device
 	driver         *driver
 	counter, gauge *collect.Metric // for those without a metric of their own
 	catchAllOnly   bool            // no vendor-neutral metric is fed
@@ -25,7 +26,8 @@ type route struct {
 	metric   *collect.Metric
 	catchAll bool // the metric is shared, and an attribute has the counter's name
 	unknown  bool
-	rule     collect.Rule
+	rule     series.Rule
+	identity series.Identity
 	feeds    []*activeFeed // those that have the counter in one of their spellings
 }
 
@@ -56,14 +58,14 @@ func firstPresent(spellings [][]string, counters []rdma.Counter) []string {
 	return nil
 }
 
-func newHardwareMap(f *family, driver *driver, counter, gauge *collect.Metric) *hardwareMap {
-	h := &hardwareMap{family: f, driver: driver, counter: counter, gauge: gauge, routes: map[string]*route{}}
+func newHardwareMap(d *device, driver *driver, counter, gauge *collect.Metric) *hardwareMap {
+	h := &hardwareMap{device: d, driver: driver, counter: counter, gauge: gauge, routes: map[string]*route{}}
 	for _, feed := range driver.feeds {
 		h.feeds = append(h.feeds, &activeFeed{Feed: feed, metric: collect.Named(feed.Metric)})
 	}
 	h.want = func(name string) bool {
 		r := h.route(name)
-		return f.Wants(r.metric) || slices.ContainsFunc(r.feeds, func(feed *activeFeed) bool { return f.Wants(feed.metric) })
+		return d.Wants(r.metric) || slices.ContainsFunc(r.feeds, func(feed *activeFeed) bool { return d.Wants(feed.metric) })
 	}
 	return h
 }
@@ -85,6 +87,7 @@ func (h *hardwareMap) route(name string) *route {
 		return r
 	}
 	r := &route{metric: h.gauge, catchAll: true, rule: h.driver.rule(name)}
+	r.identity = h.identityOf(name, r.rule)
 	switch {
 	case h.driver == mlx5 && h.mlx5[name] != nil:
 		r.metric, r.catchAll = h.mlx5[name], false
@@ -109,27 +112,20 @@ func (h *hardwareMap) hasTraffic(counters []rdma.Counter) bool {
 	})
 }
 
-// report takes the ID of the RDMA device, which changes when the driver registers it anew.
-func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, deviceID uint64, counters []rdma.Counter, withTraffic bool) {
+// report sends each counter to its own metric, and to the vendor-neutral ones that it feeds.
+func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, withTraffic bool) {
 	for _, counter := range counters {
 		if counter.Value == invalid {
 			out.Fail(readers.ErrAbsent)
 			continue
 		}
-		r, series := h.route(counter.Name), labels
+		r := h.route(counter.Name)
+		ofCounter := labels
 		if r.catchAll {
-			series = labels.Text(semconv.CounterNameKey, counter.Name)
+			ofCounter = labels.Text(semconv.CounterNameKey, counter.Name)
 		}
-		reading := collect.Reading{Value: counter.Value, Rule: r.rule, Part: collect.Part{Name: counter.Name}}
-		if r.rule == collect.Wraps && h.driver == mlx5 {
-			// These are of a set that mlx5 allocates at each registration (hw/mlx5/counters.c). Its others are the adapter's.
-			reading.Epoch = deviceID
-		}
-		if r.metric == h.gauge {
-			out.Level(r.metric, series, counter.Value)
-		} else {
-			out.Count(r.metric, series, reading)
-		}
+		reading := series.Reading{Value: counter.Value, Rule: r.rule, Part: series.Part{Name: counter.Name}, Identity: r.identity}
+		out.Count(r.metric, ofCounter, reading)
 		for _, feed := range r.feeds {
 			if (withTraffic || !feed.isTraffic()) && feed.takes(counter.Name, counters) {
 				out.Count(feed.metric, labels.Text(semconv.DirectionKey, feed.Direction), reading)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 )
 
 // listedCounters reads a file of testdata/counters, which is named after a bus driver. It returns the kind of each
@@ -33,7 +33,7 @@ func listedCounters(t *testing.T, file string) map[string]string {
 
 func portHardwareMap(d *driver) *hardwareMap {
 	f := &family{metrics: newMetrics()}
-	return newHardwareMap(f, d, f.hardwareCounter, f.hardwareGauge)
+	return newHardwareMap(&device{view: &view{family: f}}, d, f.hardwareCounter, f.hardwareGauge)
 }
 
 func kindOf(h *hardwareMap, name string) string {
@@ -42,7 +42,7 @@ func kindOf(h *hardwareMap, name string) string {
 		return "unknown"
 	case r.metric == h.gauge:
 		return "level"
-	case r.rule == collect.Wraps:
+	case r.rule == series.Wraps:
 		return "32"
 	default:
 		return "64"

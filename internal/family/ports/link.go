@@ -5,6 +5,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -29,9 +30,9 @@ type linkReader struct {
 	carrierSource *collect.Source
 }
 
-func (p *port) newLink() *collect.Source {
+func (p *port) newLink(access schedule.Access) *collect.Source {
 	r := &linkReader{port: p, reader: p.rdma.Port(p.Number)}
-	source := p.source("state", &p.lanes.link, r.read)
+	source := p.source("state", schedule.Settings{Lane: &p.queues.link, Gate: &p.queues.gate, Access: access}, r.read)
 	source.Close = r.reader.Close
 	return source
 }
@@ -107,7 +108,7 @@ func (r *linkReader) readRate(out *collect.Output, status rdma.Status) {
 
 func (r *linkReader) reportState(out *collect.Output, labels *collect.Labels, status rdma.Status) {
 	if status.State >= 0 {
-		out.Level(r.up, labels, collect.Flag(status.State == rdma.StateActive))
+		out.Flag(r.up, labels, status.State == rdma.StateActive)
 		out.Level(r.state, labels, uint64(status.State))
 	}
 	if status.PhysicalState >= 0 {

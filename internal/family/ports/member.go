@@ -1,7 +1,6 @@
 package ports
 
 import (
-	"cmp"
 	"sync"
 	"time"
 
@@ -61,15 +60,12 @@ type member struct {
 	sharesFirmware bool
 }
 
-// newMember takes the netdev's ID, which changes when its driver makes it anew.
-func (p *port) newMember(netdev string, generation uint64, inBond bool) *collect.Source {
+func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source {
 	m := &member{port: p, netdev: netdev, inBond: inBond, reader: ethtool.NewReader(p.host, netdev)}
 	m.sharesFirmware = !inBond || topology.DeviceFunction(p.kernelHost(), p.rdma.Name()).HasNetdev(netdev)
-	source := p.rtnlSource(netdev, m.read)
+	source := p.device.source(netdev, p.underRTNL(), m.read)
 	source.Family = semconv.FamilyEthtool
-	// The adapter keeps most of its statistics through that, so they go by the function.
-	source.Identity = cmp.Or(topology.NetdevFunction(p.kernelHost(), netdev).ID(), generation)
-	source.Generation, source.Renamed = generation, false
+	source.Identity = p.netdevIdentity(netdev, id)
 	source.Close = func() { p.claims.release(m) }
 	return source
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/readers"
 )
 
@@ -25,7 +26,7 @@ type visit struct {
 
 func (f *family) newNamespaces() *collect.Source {
 	n := &namespaces{family: f}
-	return &collect.Source{Key: "network namespaces", Family: f.name, Rank: collect.Virtual, Read: n.read}
+	return &collect.Source{Key: "network namespaces", Family: f.name, Schedule: schedule.Settings{Rank: schedule.Second}, Read: n.read}
 }
 
 var errOnlyNamespaces = fault.Absent("network namespaces", "no device is in another", "")
@@ -66,7 +67,8 @@ func (n *namespaces) newVisit(at visit) *collect.Source {
 	inside := host.NewHost(host.Of(n.Host).Kernel().Enter(at.Namespace), 0)
 	source := n.newView(fmt.Sprint("namespace ", at.ID, " ", at.podUID), host.Bind(new(readers.Host), inside), where)
 	list := source.Read
-	source.Rank, source.Read = collect.Virtual, func(out *collect.Output) error {
+	source.Schedule.Rank = schedule.Second
+	source.Read = func(out *collect.Output) error {
 		err := list(out)
 		if errors.Is(err, fault.ErrForbidden) {
 			return fault.Wrap("network namespaces", err).WithRemedy(namespaceRemedy) // one subject for all pods

@@ -10,6 +10,8 @@ import (
 	"github.com/otelrdma/otelrdma/internal/cgroup"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -21,7 +23,7 @@ type ownersReader struct {
 	sets      map[uint32]holder // by ID: those of the last read, and earlier ones that it did not reach
 	unreached int64             // the lowest ID that a set could have had without the last read listing it
 	nameless  bool              // the last read could name no process
-	rules     map[string]*collect.Rule
+	rules     map[string]*series.Rule
 }
 
 // holder is what a counter set's series is named after.
@@ -31,10 +33,9 @@ type holder struct {
 }
 
 func (d *device) newOwners(driver *driver) *collect.Source {
-	r := &ownersReader{device: d, driver: driver, rules: map[string]*collect.Rule{}}
-	source := d.source("owners", &d.lanes.owners, r.read)
-	source.Rank, source.Background = collect.Last, true
-	return source
+	r := &ownersReader{device: d, driver: driver, rules: map[string]*series.Rule{}}
+	settings := schedule.Settings{Rank: schedule.Last, Lane: &d.queues.owners, Gate: &d.queues.gate, Background: true}
+	return d.source("owners", settings, r.read)
 }
 
 func (r *ownersReader) ownerLabels(out *collect.Output, owner rdma.Owner, port int) *collect.Labels {
@@ -78,14 +79,18 @@ func (r *ownersReader) reportSets(out *collect.Output, sets []rdma.CounterSet, c
 		unreached = int64(set.ID) + 1
 		before, known := r.sets[set.ID]
 		labels := r.ownerLabels(out, set.Owner, set.Port).Text(semconv.QPTypeKey, set.QPType)
+		reading := series.Reading{Part: series.Part{Number: int(set.ID)}, Identity: series.Identity{Object: r.identity.Registration}}
+		if known && before != seen[set.ID] {
+			reading.Origin = series.Unknown // What it has counted so far is not its new holder's.
+		} else if !known && int64(set.ID) < r.unreached {
+			reading.Origin = series.Zero
+		}
 		beginSet(out, set.ID)
 		for _, counter := range set.Counters {
 			if rule := r.rule(counter.Name); rule != nil && counter.Value != invalid {
-				out.Count(r.ownerCounter, labels.Text(semconv.CounterNameKey, counter.Name), collect.Reading{
-					Value: counter.Value, Rule: *rule, Part: collect.Part{Number: int(set.ID)},
-					Born:   !known && int64(set.ID) < r.unreached,
-					Rebase: known && before != seen[set.ID], // what it has counted so far is not its new holder's
-				})
+				reading.Value = counter.Value
+				reading.Rule = *rule
+				out.Count(r.ownerCounter, labels.Text(semconv.CounterNameKey, counter.Name), reading)
 			}
 		}
 	}
@@ -147,7 +152,7 @@ func (r *ownersReader) noteHiddenProcesses(out *collect.Output, holdings []rdma.
 const mlx5PortOnly = "np_* rp_* rx_icrc_encapsulated"
 
 // rule is nil for what is not a counter of the set.
-func (r *ownersReader) rule(name string) *collect.Rule {
+func (r *ownersReader) rule(name string) *series.Rule {
 	rule, known := r.rules[name]
 	if !known {
 		if r.grows(r.driver, name) && (r.driver != mlx5 || !matches(mlx5PortOnly, name)) {

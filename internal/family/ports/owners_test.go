@@ -138,5 +138,5 @@ func TestPCIeLinkAndInterrupts(t *testing.T) {
 	c := testkit.NewCollector(t, k, testkit.PerCPU)
 	c.Want("device.interrupts number=4 -> 4294967296", "device.interrupts number=0 -> 0", "device.interrupts number=1 -> none")
 	k.Put("sys", "kernel/irq/41/per_cpu_count 0,0,9")
-	c.Want("device.interrupts number=4 -> 4294967306")
+	c.WantConfirmed("device.interrupts number=4 -> 4294967306")
 }

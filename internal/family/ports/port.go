@@ -5,12 +5,15 @@ import (
 	"io/fs"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -45,12 +48,11 @@ func (p *port) labels(out *collect.Output) *collect.Labels {
 	return p.device.labels(out).Int(semconv.PortNumberKey, p.Number)
 }
 
-func (p *port) source(what string, lane *collect.Lane, read func(*collect.Output) error) *collect.Source {
-	source := p.device.source(what+" of port "+strconv.Itoa(p.Number), lane, read)
+func (p *port) source(what string, settings schedule.Settings, read func(*collect.Output) error) *collect.Source {
 	if !p.Role.IsPhysical() && !p.OwnsCounters {
-		source.Rank = collect.Virtual
+		settings.Rank = max(settings.Rank, schedule.Second)
 	}
-	return source
+	return p.device.source(what+" of port "+strconv.Itoa(p.Number), settings, read)
 }
 
 // portReader reads a port's counters.
@@ -73,7 +75,7 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 	r := &portReader{
 		port:     &port{device: d, portPlan: plan, driver: driver},
 		reader:   d.rdma.Port(plan.Number),
-		hardware: newHardwareMap(d.family, driver, d.hardwareCounter, d.hardwareGauge),
+		hardware: newHardwareMap(d, driver, d.hardwareCounter, d.hardwareGauge),
 	}
 	wantsStandard := d.Wants(d.io, d.packets, d.hardwareCounter)
 	for _, m := range d.standard {
@@ -88,11 +90,20 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 	// An uplink and an unused port list hardware counters too, but the driver never fills them in (hw/mlx5/counters.c).
 	hasHardware := plan.Role != topology.Uplink && plan.Role != topology.Unused
 	r.readsHardware = hasHardware && (r.hardware.wantsAny(false) || d.Wants(d.enabled))
-	r.link = r.newLink()
+
+	// The first source of the port that asks the firmware is the one that shows whether the device answers.
+	settings := schedule.Settings{Lane: &d.queues.counters}
+	linkAccess := schedule.Probe
+	if r.readsStandard || r.readsHardware {
+		settings.Gate = &d.queues.gate
+		settings.Access = schedule.Probe
+		linkAccess = schedule.Ordinary
+	}
+	r.link = r.newLink(linkAccess)
 	if plan.readsOwners && d.Wants(d.ownerResources, d.ownerMemory, d.ownerCounter) {
 		r.owners = d.newOwners(driver)
 	}
-	source := r.source("counters", &d.lanes.counters, r.read)
+	source := r.source("counters", settings, r.read)
 	source.Close = r.reader.Close
 	return source
 }
@@ -119,6 +130,19 @@ func (r *portReader) standardTarget(name string) standardTarget {
 		return standardTarget{metric: m}
 	}
 	return standardTarget{metric: r.hardwareCounter}
+}
+
+// standardRule says what a fall means for a file of counters/ (drivers/infiniband/core/sysfs.c).
+func (r *portReader) standardRule(name string, target standardTarget) series.Rule {
+	isTraffic := target.direction != "" || strings.HasSuffix(name, "_packets")
+	switch {
+	case target.direction != "" && r.driver.trafficWraps:
+		return series.WrapsOften
+	case isTraffic || target.metric == r.hardwareCounter:
+		return series.Wide
+	}
+	// The error counters have 4 to 32 bits and stop at their maximum, so people and subnet managers clear them.
+	return series.Clearable
 }
 
 // outcome is how the read of one kind of counters went.
@@ -155,7 +179,7 @@ func (r *portReader) read(out *collect.Output) error {
 		out.Fail(hardware.err)
 		givesTraffic := needsTraffic && r.hardware.hasTraffic(hardware.counters) && r.claimTraffic(byPort)
 		needsTraffic = needsTraffic && !givesTraffic
-		r.hardware.report(out, labels, r.rdma.ID(), hardware.counters, givesTraffic)
+		r.hardware.report(out, labels, hardware.counters, givesTraffic)
 		if hardware.err == nil && r.Wants(r.enabled) {
 			r.reportOptional(out, labels, hardware.counters)
 		}
@@ -202,23 +226,21 @@ func (r *portReader) readStandard(out *collect.Output, labels *collect.Labels) o
 	out.Fail(err)
 	var retrainings uint64
 	for _, counter := range counters {
-		target, series := r.standardTarget(counter.Name), labels
+		target := r.standardTarget(counter.Name)
+		ofCounter := labels
 		switch {
 		case target.direction != "":
 			if !r.claimTraffic(byPort) {
 				continue
 			}
-			r.standardWorked, series = true, labels.Text(semconv.DirectionKey, target.direction)
+			r.standardWorked = true
+			ofCounter = labels.Text(semconv.DirectionKey, target.direction)
 		case target.metric == r.hardwareCounter:
-			series = labels.Text(semconv.CounterNameKey, counter.Name)
+			ofCounter = labels.Text(semconv.CounterNameKey, counter.Name)
 		case counter.Name == "link_downed" || counter.Name == "link_error_recovery":
 			retrainings += counter.Value
 		}
-		reading := collect.Reading{Value: counter.Value, Scale: target.scale}
-		if target.direction != "" && r.driver.trafficWraps {
-			reading.Rule = collect.WrapsFastOrCleared
-		}
-		out.Count(target.metric, series, reading)
+		out.Count(target.metric, ofCounter, series.Reading{Value: counter.Value, Scale: target.scale, Rule: r.standardRule(counter.Name, target)})
 		if r.reader.Saturated(counter) {
 			out.Level(r.saturated, labels.Text(semconv.CounterNameKey, counter.Name), 1)
 		}
@@ -233,6 +255,6 @@ func (r *portReader) reportOptional(out *collect.Output, labels *collect.Labels,
 	}
 	for _, name := range r.optional {
 		enabled := slices.ContainsFunc(counters, func(c rdma.Counter) bool { return c.Name == name })
-		out.Level(r.enabled, labels.Text(semconv.CounterNameKey, name), collect.Flag(enabled))
+		out.Flag(r.enabled, labels.Text(semconv.CounterNameKey, name), enabled)
 	}
 }

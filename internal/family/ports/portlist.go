@@ -124,7 +124,7 @@ func (l *portList) survey() error {
 
 func (l *portList) newAsker(unasked []topology.Attachment) *collect.Source {
 	embedded, d := l.embedded, l.device
-	source := d.source("names of its ports", &d.rtnl, func(out *collect.Output) error {
+	return d.source("names of its ports", d.underRTNL(), func(out *collect.Output) error {
 		err := embedded.Ask(unasked)
 		out.Fail(err)
 		if err == nil {
@@ -132,8 +132,6 @@ func (l *portList) newAsker(unasked []topology.Attachment) *collect.Source {
 		}
 		return errNothingOfItsOwn
 	})
-	source.Rank = collect.Last
-	return source
 }
 
 func attachmentOf(number int, status rdma.Status) topology.Attachment {

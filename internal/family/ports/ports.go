@@ -7,13 +7,11 @@
 package ports
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/internal/topology"
+	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -25,7 +23,8 @@ type family struct {
 	name semconv.Family // under which the reads are accounted for
 	metrics
 	wantsStatistics bool
-	rtnl            collect.Lane
+	// rtnl is the lane of all reads that take the RTNL lock on purpose.
+	rtnl schedule.Lane
 }
 
 // Family is the collect.Family.
@@ -68,17 +67,21 @@ type view struct {
 	host    *readers.Host
 	reader  *rdma.Reader
 	devices map[*rdma.Device]*collect.Source
-	lanes   map[uint64]*lanes
-	claims  claims
-	// names has the names that the devices of each function had, by the function's ID.
-	names map[uint64][]string
+	// queues has those of each device by its ID, and occupants the device that has each name.
+	queues    map[uint64]*queues
+	occupants map[string]occupant
+	claims    claims
 
 	unsupported   []error
 	unsupportedAt time.Time
 }
 
-// lanes stay with a device when it is renamed, so that a new name does not get a second read stuck.
-type lanes struct{ counters, link, owners collect.Lane }
+// queues keep the reads of one device from piling up in it. They stay with the device when it is renamed,
+// so that a new name does not get a second read stuck.
+type queues struct {
+	counters, link, owners schedule.Lane
+	gate                   schedule.Gate
+}
 
 func (f *family) newView(key string, host *readers.Host, at place) *collect.Source {
 	v := &view{family: f, place: at, host: host, reader: rdma.NewReader(host)}
@@ -107,27 +110,30 @@ func (v *view) read(out *collect.Output) error {
 	return nil
 }
 
+// update makes a source for each device that is new, or has a new name.
 func (v *view) update(devices []*rdma.Device) {
-	oldSources, oldLanes, oldNames := v.devices, v.lanes, v.names
-	v.devices, v.lanes, v.names = map[*rdma.Device]*collect.Source{}, map[uint64]*lanes{}, map[uint64][]string{}
+	sources := make(map[*rdma.Device]*collect.Source, len(devices))
+	allQueues := make(map[uint64]*queues, len(devices))
+	occupants := make(map[string]occupant, len(devices))
 	for _, d := range devices {
-		own := oldLanes[d.ID()]
-		if own == nil || d.ID() == 0 { // 0 where the file system has no ids
-			own = new(lanes)
+		own := v.queues[d.ID()]
+		if own == nil || d.ID() == 0 { // The ID is 0 where the file system has none.
+			own = new(queues)
 		}
-		v.lanes[d.ID()] = own
+		allQueues[d.ID()] = own
 
-		// The adapter keeps its counters when its driver registers the device anew, so they go by the function.
-		identity := cmp.Or(topology.DeviceFunction(v.kernelHost(), d.Name()).ID(), d.ID())
-		v.names[identity] = append(v.names[identity], d.Name())
-		renamed := len(oldNames[identity]) > 0 && !slices.Contains(oldNames[identity], d.Name())
-
-		source, known := oldSources[d]
+		source, known := v.devices[d]
+		occupant := v.occupants[d.Name()]
 		if !known && v.Devices.Allows(d.Name()) {
-			source = v.newDevice(&device{view: v, rdma: d, lanes: own, identity: identity, renamed: renamed, virtual: d.Virtual()})
+			occupant = v.newOccupant(d)
+			source = v.newDevice(&device{view: v, rdma: d, queues: own, identity: occupant.identity, virtual: d.Virtual()})
 		}
-		v.devices[d] = source
+		sources[d] = source
+		occupants[d.Name()] = occupant
 	}
+	v.devices = sources
+	v.queues = allQueues
+	v.occupants = occupants
 }
 
 func (v *view) kernelHost() *host.Host { return host.Of(v.host) }

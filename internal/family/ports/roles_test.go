@@ -308,11 +308,13 @@ func (k withFunction) Identify(path string) (uint64, error) {
 }
 
 func TestDeviceRegisteredAnew(t *testing.T) {
-	k := withFunction{testkit.NewKernel(), map[string]uint64{"a": 1001, "b": 1002}}
+	k := testkit.NewKernel()
+	addresses := map[string]string{"a": "0000:01:00.0", "b": "0000:02:00.0"}
 	register := func(packets map[string]int) {
 		for device, count := range packets {
 			k.Remove(testkit.DeviceDir(device))
 			k.AddMLX5(device)
+			k.Put(testkit.DeviceDir(device), "device/uevent PCI_SLOT_NAME="+addresses[device])
 			k.Put(testkit.PortDir(device), fmt.Sprint("counters/port_rcv_packets ", count), fmt.Sprint("hw_counters/np_cnp_sent ", count))
 		}
 	}
@@ -325,14 +327,37 @@ func TestDeviceRegisteredAnew(t *testing.T) {
 	c.Want("port.packets a receive -> 5010", "mlx5.np_cnp_sent a -> 5010", "mlx5.out_of_buffer a -> 14")
 
 	// The driver hands the names out in another order.
-	k.functions["a"], k.functions["b"] = 1002, 1001
+	addresses["a"], addresses["b"] = addresses["b"], addresses["a"]
 	register(map[string]int{"a": 90000, "b": 5010})
 	c.Want("port.packets a receive -> 5010", "port.packets b receive -> 90000")
 
-	// Another card is a new start.
-	k.functions["a"] = 1003
+	// The firmware was reset.
 	register(map[string]int{"a": 6000})
 	c.Want("port.packets a receive -> 11010")
+}
+
+func TestCongestionOfOtherMembersIsNotCountedAgain(t *testing.T) {
+	k := testkit.NewKernel()
+	register := func(notifications int) {
+		k.Remove(testkit.DeviceDir("a"))
+		k.AddMLX5("a")
+		k.Put(testkit.DeviceDir("a"), "device/net/eth0/mtu 9000")
+		k.Put(testkit.PortDir("a"), fmt.Sprint("hw_counters/np_cnp_sent ", notifications))
+	}
+	register(100)
+	c := testkit.NewCollector(t, k)
+	c.Want("mlx5.np_cnp_sent -> 100")
+
+	// The other member has sent 900 in its time, and the bond's device gives the sum.
+	k.Put("sys/class/net", "eth0/master -> ../bond0")
+	register(1000)
+	c.Want("mlx5.np_cnp_sent -> 100")
+	k.Put(testkit.PortDir("a"), "hw_counters/np_cnp_sent 1005")
+	c.Want("mlx5.np_cnp_sent -> 105")
+
+	k.Remove("sys/class/net/eth0/master")
+	register(105)
+	c.WantConfirmed("mlx5.np_cnp_sent -> 105")
 }
 
 // A fall at a new registration is a reset. Taken for a wrap, it would invent up to 2^31 events.

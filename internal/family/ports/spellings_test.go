@@ -137,7 +137,7 @@ func TestMLX5NamesOnBroadcomHave64Bits(t *testing.T) {
 		c := testkit.NewCollector(t, k)
 		c.Want("device.info bnxt_en -> 1")
 		writeCounterFiles(k, "out_of_buffer=3")
-		c.Want("port.out_of_buffer -> 4294967293") // A reset. A wrap would give 4294967299.
+		c.WantConfirmed("port.out_of_buffer -> 4294967293") // A reset. A wrap would give 4294967299.
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/ethtool"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -30,7 +32,7 @@ type netdevDriver struct {
 type pattern struct {
 	name, metric string
 	scale        uint64
-	rule         collect.Rule
+	rule         series.Rule
 	key          attribute.Key
 	value        string
 	// supersededBy is another spelling of the same value, which is used instead if the netdev has both.
@@ -45,7 +47,7 @@ type statistic struct {
 	numberKey    attribute.Key
 	number       int // -1 for none
 	scale        uint64
-	rule         collect.Rule
+	rule         series.Rule
 	supersededBy string
 }
 
@@ -154,10 +156,22 @@ func (m *member) report(out *collect.Output, values []ethtool.Statistic) (known,
 		}
 		labels = labels.Text(s.key, s.value).Int(s.numberKey, s.number)
 		if s.metric.Kind == semconv.Gauge {
-			out.Level(s.metric, labels, value.Value*s.scale)
+			s.reportGauge(out, labels, value)
 		} else {
-			out.Count(s.metric, labels, collect.Reading{Value: value.Value, Scale: s.scale, Rule: s.rule, Part: collect.Part{Name: value.Name}})
+			out.Count(s.metric, labels, series.Reading{Value: value.Value, Scale: s.scale, Rule: s.rule, Part: series.Part{Name: value.Name}})
 		}
 	}
 	return known, gaveTraffic
+}
+
+func (s *statistic) reportGauge(out *collect.Output, labels *collect.Labels, value ethtool.Statistic) {
+	switch {
+	case s.scale == series.Percent && value.Value > 100:
+		// The register has 32 bits, so a failed device's answer of all ones looks like any other number.
+		out.Fail(fault.Malformed("ethtool statistic "+value.Name, "a percentage", strconv.FormatUint(value.Value, 10)))
+	case s.metric.IsFloat():
+		out.ScaledLevel(s.metric, labels, value.Value, s.scale)
+	default:
+		out.Level(s.metric, labels, value.Value)
+	}
 }

@@ -1,7 +1,7 @@
 package ports
 
 import (
-	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -32,8 +32,8 @@ var mlx5Statistics = []pattern{
 
 	{name: "{rx,tx}_prioN_pause", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_global_pause", metric: semconv.PauseFrames},
-	{name: "{rx,tx}_prioN_pause_duration", metric: semconv.PauseTime, scale: collect.Microseconds},
-	{name: "{rx,tx}_global_pause_duration", metric: semconv.PauseTime, scale: collect.Microseconds},
+	{name: "{rx,tx}_prioN_pause_duration", metric: semconv.PauseTime, scale: series.Microseconds},
+	{name: "{rx,tx}_global_pause_duration", metric: semconv.PauseTime, scale: series.Microseconds},
 	{name: "rx_prioN_pause_transition", metric: semconv.PauseTransitions, key: semconv.DirectionKey, value: semconv.Receive},
 	{name: "rx_global_pause_transition", metric: semconv.PauseTransitions, key: semconv.DirectionKey, value: semconv.Receive},
 	{name: "tx_pause_storm_warning_events", metric: semconv.PauseStorms, key: semconv.SeverityKey, value: "warning"},
@@ -55,7 +55,7 @@ var mlx5Statistics = []pattern{
 	{name: "rx_oversize_pkts_phy", metric: semconv.PhyLengthErrors},
 	{name: "rx_in_range_len_errors_phy", metric: semconv.PhyLengthErrors},
 	{name: "rx_out_of_range_len_phy", metric: semconv.PhyLengthErrors},
-	{name: "link_down_events_phy", metric: semconv.PhyLinkDownEvents, rule: collect.Wraps},
+	{name: "link_down_events_phy", metric: semconv.PhyLinkDownEvents, rule: series.Wraps},
 	{name: "module_unplug", metric: semconv.PhyModuleEvents, key: semconv.ModuleEventKey, value: "unplug"},
 	{name: "module_bus_stuck", metric: semconv.PhyModuleEvents, key: semconv.ModuleEventKey, value: "bus_stuck"},
 	{name: "module_high_temp", metric: semconv.PhyModuleEvents, key: semconv.ModuleEventKey, value: "high_temp"},
@@ -65,23 +65,23 @@ var mlx5Statistics = []pattern{
 	{name: "tx_errors_phy", metric: semconv.PhyTransmitErrors},
 	{name: "{rx,tx}_pause_ctrl_phy", metric: semconv.PhyPauseFrames},
 
-	{name: "rx_out_of_buffer", metric: semconv.NetdevOutOfBuffer, rule: collect.Wraps},
-	{name: "dev_internal_queue_oob", metric: semconv.DeviceOutOfBuffer, rule: collect.Wraps},
+	{name: "rx_out_of_buffer", metric: semconv.NetdevOutOfBuffer, rule: series.Wraps},
+	{name: "dev_internal_queue_oob", metric: semconv.DeviceOutOfBuffer, rule: series.Wraps},
 	// The kernel's documentation has this name for it, and so does the demo recording of release 0.1.0.
-	{name: "dev_out_of_buffer", metric: semconv.DeviceOutOfBuffer, rule: collect.Wraps, supersededBy: "dev_internal_queue_oob"},
+	{name: "dev_out_of_buffer", metric: semconv.DeviceOutOfBuffer, rule: series.Wraps, supersededBy: "dev_internal_queue_oob"},
 
 	{
 		name: "outbound_pci_stalled_rd_events", metric: semconv.PCIeStallTime, key: semconv.OperationKey, value: "read",
-		scale: collect.Seconds, rule: collect.Wraps,
+		scale: series.Seconds, rule: series.Wraps,
 	},
 	{
 		name: "outbound_pci_stalled_wr_events", metric: semconv.PCIeStallTime, key: semconv.OperationKey, value: "write",
-		scale: collect.Seconds, rule: collect.Wraps,
+		scale: series.Seconds, rule: series.Wraps,
 	},
-	{name: "outbound_pci_stalled_rd", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "read", scale: collect.Percent},
-	{name: "outbound_pci_stalled_wr", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "write", scale: collect.Percent},
+	{name: "outbound_pci_stalled_rd", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "read", scale: series.Percent},
+	{name: "outbound_pci_stalled_wr", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "write", scale: series.Percent},
 	{name: "outbound_pci_buffer_overflow", metric: semconv.PCIeOverflows},
-	{name: "{rx,tx}_pci_signal_integrity", metric: semconv.PCIeSignalErrors, rule: collect.Wraps},
+	{name: "{rx,tx}_pci_signal_integrity", metric: semconv.PCIeSignalErrors, rule: series.Wraps},
 }
 
 // mellanox/mlx4/en_ethtool.c has the names, mlx4_stats.h the units and en_port.h the widths. The driver lists either
@@ -89,14 +89,14 @@ var mlx5Statistics = []pattern{
 var mlx4Statistics = []pattern{
 	{name: "{rx,tx}_pause_prio_N", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pause", metric: semconv.PauseFrames},
-	{name: "{rx,tx}_pause_duration_prio_N", metric: semconv.PauseTime, scale: collect.Microseconds},
-	{name: "{rx,tx}_pause_duration", metric: semconv.PauseTime, scale: collect.Microseconds},
+	{name: "{rx,tx}_pause_duration_prio_N", metric: semconv.PauseTime, scale: series.Microseconds},
+	{name: "{rx,tx}_pause_duration", metric: semconv.PauseTime, scale: series.Microseconds},
 	{name: "{rx,tx}_pause_transition_prio_N", metric: semconv.PauseTransitions},
 	{name: "{rx,tx}_pause_transition", metric: semconv.PauseTransitions},
 	{name: "{rx,tx}_prio_N_bytes", metric: semconv.PriorityIO},
 	{name: "{rx,tx}_prio_N_packets", metric: semconv.PriorityPackets},
-	{name: "rx_crc_errors", metric: semconv.PhyCRCErrors, rule: collect.Wraps},
-	{name: "rx_fifo_errors", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: collect.Wraps},
+	{name: "rx_crc_errors", metric: semconv.PhyCRCErrors, rule: series.Wraps},
+	{name: "rx_fifo_errors", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
 }
 
 // broadcom/bnxt/bnxt_ethtool.c. Its rx_bytes_priN and the like are not those of a priority: each repeats the total of the
@@ -104,7 +104,7 @@ var mlx4Statistics = []pattern{
 var bnxtStatistics = []pattern{
 	{name: "{rx,tx}_pfc_ena_frames_priN", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pause_frames", metric: semconv.PauseFrames},
-	{name: "pfc_priN_{rx,tx}_duration_us", metric: semconv.PauseTime, scale: collect.Microseconds},
+	{name: "pfc_priN_{rx,tx}_duration_us", metric: semconv.PauseTime, scale: series.Microseconds},
 	{name: "rx_bits", metric: semconv.PhyReceivedBits},
 	{name: "rx_corrected_bits", metric: semconv.PhyCorrectedBits},
 	{name: "rx_fcs_err_frames", metric: semconv.PhyCRCErrors},
@@ -129,21 +129,21 @@ var iceStatistics = []pattern{
 
 // intel/i40e/i40e_ethtool.c has the counters of ice, but leaves them at 32 bits (i40e_stat_update32 in i40e_main.c).
 var i40eStatistics = []pattern{
-	{name: "port.{rx,tx}_priority_N_xoff_{rx,tx}", metric: semconv.PauseFrames, rule: collect.Wraps},
-	{name: "port.{rx,tx}_priority_N_xon_{rx,tx}", metric: semconv.PauseFrames, rule: collect.Wraps},
-	{name: "port.link_xoff_{rx,tx}", metric: semconv.PauseFrames, rule: collect.Wraps},
-	{name: "port.link_xon_{rx,tx}", metric: semconv.PauseFrames, rule: collect.Wraps},
-	{name: "port.rx_crc_errors", metric: semconv.PhyCRCErrors, rule: collect.Wraps},
-	{name: "port.rx_discards", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: collect.Wraps},
-	{name: "port.tx_dropped_link_down", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Transmit, rule: collect.Wraps},
+	{name: "port.{rx,tx}_priority_N_xoff_{rx,tx}", metric: semconv.PauseFrames, rule: series.Wraps},
+	{name: "port.{rx,tx}_priority_N_xon_{rx,tx}", metric: semconv.PauseFrames, rule: series.Wraps},
+	{name: "port.link_xoff_{rx,tx}", metric: semconv.PauseFrames, rule: series.Wraps},
+	{name: "port.link_xon_{rx,tx}", metric: semconv.PauseFrames, rule: series.Wraps},
+	{name: "port.rx_crc_errors", metric: semconv.PhyCRCErrors, rule: series.Wraps},
+	{name: "port.rx_discards", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
+	{name: "port.tx_dropped_link_down", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
 }
 
 // pensando/ionic/ionic_stats.c.
 var ionicStatistics = []pattern{
 	{name: "frames_{rx,tx}_pause", metric: semconv.PauseFrames},
 	{name: "frames_{rx,tx}_pripause", metric: semconv.PauseFrames},
-	{name: "{rx,tx}_pripause_N_1us_count", metric: semconv.PauseTime, scale: collect.Microseconds},
-	{name: "rx_pause_1us_count", metric: semconv.PauseTime, key: semconv.DirectionKey, value: semconv.Receive, scale: collect.Microseconds},
+	{name: "{rx,tx}_pripause_N_1us_count", metric: semconv.PauseTime, scale: series.Microseconds},
+	{name: "rx_pause_1us_count", metric: semconv.PauseTime, key: semconv.DirectionKey, value: semconv.Receive, scale: series.Microseconds},
 	{name: "frames_rx_bad_fcs", metric: semconv.PhyCRCErrors},
 	{name: "frames_rx_dropped", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive},
 	{name: "frames_tx_bad", metric: semconv.PhyTransmitErrors},
@@ -182,9 +182,9 @@ var cxgb4Statistics = []pattern{
 
 // emulex/benet/be_ethtool.c, and struct be_drv_stats in be.h.
 var be2netStatistics = []pattern{
-	{name: "rx_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: collect.Wraps},
-	{name: "rx_priority_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: collect.Wraps},
-	{name: "tx_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: collect.Wraps},
-	{name: "tx_priority_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: collect.Wraps},
-	{name: "rx_crc_errors", metric: semconv.PhyCRCErrors, rule: collect.Wraps},
+	{name: "rx_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
+	{name: "rx_priority_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
+	{name: "tx_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
+	{name: "tx_priority_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
+	{name: "rx_crc_errors", metric: semconv.PhyCRCErrors, rule: series.Wraps},
 }

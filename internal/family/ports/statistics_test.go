@@ -162,7 +162,7 @@ func TestWidthsOfStatistics(t *testing.T) {
 			collector := testkit.NewCollector(t, k)
 			collector.Points()
 			setStatistics(k, c.statistic+" 3")
-			collector.Want(c.query + " -> " + c.want)
+			collector.WantConfirmed(c.query + " -> " + c.want)
 		})
 	}
 }

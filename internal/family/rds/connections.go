@@ -3,16 +3,30 @@ package rds
 import (
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rds"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-type connections struct{ count, up, status, messages, queued *collect.Metric }
+type connections struct {
+	count, up, status, messages, queued *collect.Metric
+	// shared has the series that are, or have been, a sum of several connections.
+	shared map[connectionKey]bool
+}
+
+// connectionKey is what the attributes of a connection's series are made of.
+type connectionKey struct {
+	rds.Endpoints
+	transport string
+}
 
 func newConnections() connections {
 	return connections{
-		collect.Named(semconv.RDSConnectionCount), collect.Named(semconv.RDSConnectionUp), collect.Named(semconv.RDSConnectionStatus),
-		collect.Named(semconv.RDSConnectionMessages), collect.Named(semconv.RDSConnectionQueueSize),
+		count:    collect.Named(semconv.RDSConnectionCount),
+		up:       collect.Named(semconv.RDSConnectionUp),
+		status:   collect.Named(semconv.RDSConnectionStatus),
+		messages: collect.Named(semconv.RDSConnectionMessages),
+		queued:   collect.Named(semconv.RDSConnectionQueueSize),
 	}
 }
 
@@ -93,13 +107,19 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 		sum := withoutTOS[ends]
 		withoutTOS[ends] = rds.Queues{Send: sum.Send + q.Send, Retransmit: sum.Retransmit + q.Retransmit, Receive: sum.Receive + q.Receive}
 	}
-	for _, c := range mergeAlike(list) {
+	for _, c := range m.mergeAlike(list) {
 		labels := out.Labels().Text(semconv.RDSTransportKey, c.Transport).Text(semconv.LocalAddressKey, c.Local.String()).
 			Text(semconv.PeerAddressKey, c.Peer.String()).Int(semconv.RDSTOSKey, c.TOS)
-		out.Level(m.up, labels, collect.Flag(c.State == rds.StateConnected))
+		out.Flag(m.up, labels, c.State == rds.StateConnected)
 		out.Level(m.status, labels.Text(semconv.RDSStateKey, string(c.State)), 1)
-		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Transmit), collect.Reading{Value: c.Sent, Rule: c.rule, Epoch: modules.Core})
-		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Receive), collect.Reading{Value: c.Received, Rule: c.rule, Epoch: modules.Core})
+		reading := series.Reading{Identity: series.Identity{Object: modules.Core}}
+		if m.shared[connectionKey{c.Endpoints, c.Transport}] {
+			reading.Rule = series.Sum
+		}
+		reading.Value = c.Sent
+		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Transmit), reading)
+		reading.Value = c.Received
+		out.Count(m.messages, labels.Text(semconv.DirectionKey, semconv.Receive), reading)
 		if queues != nil {
 			q := queues[c.Endpoints]
 			if c.TOS < 0 {
@@ -116,29 +136,30 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 
 // mergeAlike makes one of the rows that differ only in a TOS that the kernel does not tell. It is connected if all are.
 // Their order is no guide to which is which, so their messages are added up before they are compared with the last reading.
-func mergeAlike(list []rds.Connection) []merged {
-	type identity struct {
-		rds.Endpoints
-		transport string
-	}
-	all := make([]merged, 0, len(list))
-	places := make(map[identity]int, len(list))
-	for _, c := range list {
-		at, seen := places[identity{c.Endpoints, c.Transport}]
+func (c *connections) mergeAlike(list []rds.Connection) []rds.Connection {
+	merged := make([]rds.Connection, 0, len(list))
+	places := make(map[connectionKey]int, len(list))
+	shared := map[connectionKey]bool{}
+	for _, row := range list {
+		key := connectionKey{row.Endpoints, row.Transport}
+		at, seen := places[key]
+		// A sum stays one when only one connection is left of it, since that is when it falls.
+		if seen || c.shared[key] {
+			shared[key] = true
+		}
 		if !seen {
-			places[identity{c.Endpoints, c.Transport}], all = len(all), append(all, merged{Connection: c})
+			places[key] = len(merged)
+			merged = append(merged, row)
 			continue
 		}
-		all[at].Sent, all[at].Received = all[at].Sent+c.Sent, all[at].Received+c.Received
-		all[at].rule = collect.Summed
-		if c.State != rds.StateConnected {
-			all[at].State = c.State
+		merged[at].Sent += row.Sent
+		merged[at].Received += row.Received
+		if row.State != rds.StateConnected {
+			merged[at].State = row.State
 		}
 	}
-	return all
-}
-
-type merged struct {
-	rds.Connection
-	rule collect.Rule
+	if len(list) > 0 { // An empty list may be one that could not be read.
+		c.shared = shared
+	}
+	return merged
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rds"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -17,8 +18,11 @@ type mapping struct {
 	counters      map[string]*collect.Metric
 	other         *collect.Metric
 	wantsCounters bool
-	onlineCPUs    *string // at the last read, if there was one
-	perCPUWorked  bool
+	// onlineCPUs is the list at the last read, and cpuChanges counts how often it has changed.
+	onlineCPUs   string
+	cpuChanges   uint64
+	perCPUWorked bool
+	loader       *loader
 	connections
 }
 
@@ -44,6 +48,9 @@ func Family(env *collect.Env) []*collect.Source {
 	for _, metric := range m.counters {
 		m.wantsCounters = m.wantsCounters || env.Wants(metric)
 	}
+	if m.wantsCounters && env.EBPF && env.PerCPU {
+		m.loader = newLoader(env)
+	}
 	return []*collect.Source{{Key: "rds", Family: semconv.FamilyRDS, Read: m.read}}
 }
 
@@ -68,7 +75,8 @@ func (m *mapping) read(out *collect.Output) error {
 	return nil
 }
 
-func epochOf(modules rds.Modules, counter string) uint64 {
+// moduleOf returns the ID of the module that keeps a counter. It changes when the module is loaded again.
+func moduleOf(modules rds.Modules, counter string) uint64 {
 	switch {
 	case strings.HasPrefix(counter, "ib_"):
 		return modules.IB
@@ -85,34 +93,57 @@ func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, total
 		}
 		return m.counters[name]
 	}
-	perCPU := map[string]bool{}
-	if m.EBPF && m.PerCPU {
-		counters, err := m.reader.PerCPU()
-		out.Begin(nil, "per CPU")
-		out.Fail(err)
-		if err != nil && m.perCPUWorked {
-			return // totals beside the held values would count twice
+	var perCPU map[string]bool
+	if m.loader != nil {
+		var read bool
+		perCPU, read = m.reportPerCPU(out, modules, metricOf)
+		if !read && m.perCPUWorked {
+			// Totals beside the held values would count twice, so those that have no per-CPU values are held too.
+			out.Begin(nil, "totals")
+			out.Fail(errNoPrograms)
+			return
 		}
-		m.perCPUWorked = err == nil
-		for _, counter := range counters {
-			if metric := metricOf(counter.Name); metric != nil {
-				perCPU[counter.Name] = true
-				for cpu, value := range counter.PerCPU {
-					out.CountOnCPU(metric, out.Labels(), cpu, cpu == 0, collect.Reading{Value: value, Epoch: epochOf(modules, counter.Name)})
-				}
-			}
-		}
+		m.perCPUWorked = read
 	}
 
 	// The totals leave out CPUs that are offline, so they step down and up without anything having happened.
-	rebase := m.onlineCPUs != nil && *m.onlineCPUs != totals.OnlineCPUs
-	m.onlineCPUs = new(totals.OnlineCPUs)
+	if totals.OnlineCPUs != m.onlineCPUs {
+		m.onlineCPUs = totals.OnlineCPUs
+		m.cpuChanges++
+	}
 	out.Begin(nil, "totals")
 	for _, counter := range totals.Counters {
 		if metric := metricOf(counter.Name); metric == nil {
 			out.Level(m.other, out.Labels().Text(semconv.CounterNameKey, counter.Name), counter.Value)
 		} else if !perCPU[counter.Name] {
-			out.Count(metric, out.Labels(), collect.Reading{Value: counter.Value, Epoch: epochOf(modules, counter.Name), Rebase: rebase})
+			identity := series.Identity{Object: moduleOf(modules, counter.Name), Scope: m.cpuChanges}
+			out.Count(metric, out.Labels(), series.Reading{Value: counter.Value, Identity: identity})
 		}
 	}
+}
+
+// reportPerCPU returns the names of the counters that it has reported, and whether the values could be read.
+func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, metricOf func(string) *collect.Metric) (reported map[string]bool, read bool) {
+	out.Begin(nil, "per CPU")
+	if !m.loader.isReady(modules) {
+		out.Child(m.loader.source)
+		out.Fail(errNoPrograms)
+		return nil, false
+	}
+	counters, err := m.reader.PerCPU()
+	out.Fail(err)
+	reported = map[string]bool{}
+	for _, counter := range counters {
+		metric := metricOf(counter.Name)
+		if metric == nil {
+			continue
+		}
+		reported[counter.Name] = true
+		reading := series.Reading{Identity: series.Identity{Object: moduleOf(modules, counter.Name)}}
+		for cpu, value := range counter.PerCPU {
+			reading.Value = value
+			out.CountOnCPU(metric, out.Labels(), cpu, cpu == 0, reading)
+		}
+	}
+	return reported, err == nil
 }

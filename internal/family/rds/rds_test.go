@@ -162,3 +162,22 @@ func TestPerCPU(t *testing.T) {
 	k.Sockets.EBPF.Set(recording.RDS, recording.Failure[[]bpf.Row](syscall.EIO))
 	c.Want("rds.send_queued -> 2 points", "sum rds.send_queued -> 7")
 }
+
+func TestOneOfTwoConnectionsOfASeriesCloses(t *testing.T) {
+	for _, remaining := range []uint64{1000, 500, 10} {
+		k := testkit.NewKernel()
+		k.SetRDSCounters("send_queued 0")
+		connection := func(sent uint64) []byte {
+			return testkit.RDSConnection(sent+1, 1, "2001:db8::1", "2001:db8::2", "infiniband", 4)
+		}
+		const connections6 = 10011
+		k.SetRDSTable(connections6, connection(remaining), connection(1500-remaining))
+		c := testkit.NewCollector(t, k, peers)
+		c.Want("rds.connection.messages transmit -> 1500")
+
+		k.SetRDSTable(connections6, connection(remaining))
+		c.WantConfirmed("rds.connection.messages transmit -> 1500")
+		k.SetRDSTable(connections6, connection(remaining+3))
+		c.Want("rds.connection.messages transmit -> 1503")
+	}
+}

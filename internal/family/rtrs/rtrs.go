@@ -3,6 +3,7 @@ package rtrs
 
 import (
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rtrs"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -73,13 +74,13 @@ func (m *mapping) read(out *collect.Output) error {
 }
 
 func (m *mapping) reportTraffic(out *collect.Output, labels *collect.Labels, session rtrs.Session, path rtrs.Path) {
-	out.Begin(labels, "traffic")
+	out.BeginClearedTogether(labels, "traffic")
 	traffic, err := m.reader.Traffic(path)
 	if out.Fail(err); err != nil {
 		return
 	}
 	count := func(metric *collect.Metric, operation string, value uint64) {
-		out.Count(metric, labels.Text(semconv.OperationKey, operation), collect.Reading{Value: value, Rule: collect.ClearedTogether, Epoch: path.ID})
+		out.Count(metric, labels.Text(semconv.OperationKey, operation), series.Reading{Value: value, Identity: series.Identity{Object: path.ID}})
 	}
 	count(m.requests, "read", traffic.Reads)
 	count(m.requests, "write", traffic.Writes)
@@ -94,23 +95,23 @@ func (m *mapping) reportTraffic(out *collect.Output, labels *collect.Labels, ses
 }
 
 func (m *mapping) reportClient(out *collect.Output, labels *collect.Labels, path rtrs.Path) {
-	narrow := collect.Reading{Rule: collect.WrapsOrCleared, Epoch: path.ID}
+	narrow := series.Reading{Rule: series.Wraps, Identity: series.Identity{Object: path.ID}}
 	if m.Wants(m.up) {
 		out.Begin(labels, "state")
 		connected, err := m.reader.Connected(path)
 		if out.Fail(err); err == nil {
-			out.Level(m.up, labels, collect.Flag(connected))
+			out.Flag(m.up, labels, connected)
 		}
 	}
 	if m.Wants(m.heartbeat) {
 		out.Begin(labels, "heartbeat")
 		latency, err := m.reader.Heartbeat(path)
 		if out.Fail(err); latency > 0 {
-			out.Level(m.heartbeat, labels, uint64(latency))
+			out.FractionalLevel(m.heartbeat, labels, latency.Seconds())
 		}
 	}
 	if m.Wants(m.reconnects) {
-		out.Begin(labels, "reconnects")
+		out.BeginClearedTogether(labels, "reconnects")
 		reconnects, err := m.reader.Reconnects(path)
 		if out.Fail(err); err == nil {
 			narrow.Value = uint64(reconnects.Succeeded)
@@ -120,7 +121,7 @@ func (m *mapping) reportClient(out *collect.Output, labels *collect.Labels, path
 		}
 	}
 	if m.Wants(m.migrations) {
-		out.Begin(labels, "migrations") // one section for both files, since a write to either clears both
+		out.BeginClearedTogether(labels, "migrations") // one section for both files, since a write to either clears both
 		migrations, err := m.reader.Migrations(path)
 		out.Fail(err)
 		out.CountPerCPU(m.migrations, labels.Text(semconv.MigrationDirectionKey, "from"), migrations.From, narrow)

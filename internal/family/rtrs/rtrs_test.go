@@ -31,7 +31,7 @@ func TestClient(t *testing.T) {
 	k.Put(dir, "stats/rdma 1 512 30 9000 4294967293 0", "stats/reconnects 0 6", "state disconnected", "cur_latency 0 ns",
 		"stats/cpu_migration_from 0 0 4 0 ", "stats/cpu_migration_to 4 0 0 0 ")
 	k.Fail(dir+"/hca_name", syscall.EIO)
-	c.Want("rtrs.requests mlx5_0 read -> 11", "rtrs.requests write -> 50", "rtrs.inflight -> none", "rtrs.reconnects failure -> 11",
+	c.WantConfirmed("rtrs.requests mlx5_0 read -> 11", "rtrs.requests write -> 50", "rtrs.inflight -> none", "rtrs.reconnects failure -> 11",
 		"rtrs.cpu_migrations from -> 19", "rtrs.path.up -> 0", "rtrs.heartbeat.latency -> none")
 
 	k.Hook(dir+"/hca_name", nil)
@@ -52,7 +52,7 @@ func TestSignedValues(t *testing.T) {
 	c := testkit.NewCollector(t, k)
 	c.Want("rtrs.reconnects success -> 0", "rtrs.cpu_migrations to -> 4294967294")
 	k.Put(dir, "stats/reconnects 0 0", "stats/cpu_migration_to 3 0 0 0")
-	c.Want("rtrs.reconnects success -> 0", "rtrs.cpu_migrations to -> 4294967299")
+	c.WantConfirmed("rtrs.reconnects success -> 0", "rtrs.cpu_migrations to -> 4294967299")
 }
 
 func TestServerFormats(t *testing.T) {

@@ -71,7 +71,7 @@ func TestWrapOrReset(t *testing.T) {
 			collector := testkit.NewCollector(t, k)
 			collector.Points()
 			k.Write(path, c.after)
-			collector.Want(c.want)
+			collector.WantConfirmed(c.want)
 		})
 	}
 }
@@ -129,7 +129,7 @@ func TestResetsThatNoExportedValueShows(t *testing.T) {
 	c := testkit.NewCollector(t, k, func(c *collect.Config) { c.Metrics.Include = []string{"rdma.sdp.memcpy*"} })
 	c.Want("sdp.* -> 400000")
 	k.Write(path, testkit.SDPStats(1))
-	c.Want("sdp.* -> 440000")
+	c.WantConfirmed("sdp.* -> 440000")
 	k.Remove("sys/module/ib_sdp")
 	k.Put("sys/module/ib_sdp", "refcnt 0")
 	k.Write(path, testkit.SDPStats(2))

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/sdp"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -29,13 +30,14 @@ func newStats(env *collect.Env) *stats {
 	}
 }
 
-var rules = map[string]collect.Rule{
-	"rx_bytes": collect.ClearedTogether, "tx_bytes": collect.ClearedTogether,
-	"memcpy_count": collect.WrapsFastOrCleared, // bytes, so it can go round between two collections
+var rules = map[string]series.Rule{
+	"rx_bytes":     series.Wide,
+	"tx_bytes":     series.Wide,
+	"memcpy_count": series.WrapsOften, // It counts bytes, so it can wrap several times in one interval.
 }
 
-func (s *stats) narrow(value uint64) collect.Reading {
-	return collect.Reading{Value: value, Rule: collect.WrapsOrCleared, Epoch: s.module}
+func (s *stats) narrow(value uint64) series.Reading {
+	return series.Reading{Value: value, Rule: series.Wraps, Identity: series.Identity{Object: s.module}}
 }
 
 func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
@@ -48,6 +50,7 @@ func (s *stats) read(out *collect.Output) error {
 		}
 		return err
 	}
+	out.BeginClearedTogether(nil, "sdpstats")
 	out.Fail(err)
 	s.module = file.Module
 	labels := out.Labels()
@@ -103,7 +106,9 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 	for cpu := range count {
 		if value, printed := table.Rows[cpu]; printed || table.Complete {
 			reading := s.narrow(uint64(value))
-			reading.Born = known > 0 && cpu >= known // it was not printed because it was 0
+			if known > 0 && cpu >= known {
+				reading.Origin = series.Zero // It was not printed before because it was 0.
+			}
 			out.CountOnCPU(m, out.Labels(), cpu, cpu == 0, reading)
 		}
 	}
@@ -116,7 +121,7 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 func (s *stats) reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, table sdp.Table) {
 	unit, divisor := uint64(1), 1.0
 	if m.IsFloat() {
-		unit, divisor = collect.Microseconds, 1e6
+		unit, divisor = series.Microseconds, 1e6
 	}
 	bounds := make([]float64, len(limits))
 	for i, limit := range limits {

@@ -42,7 +42,9 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 	t.Config.OnError = nil // a new engine would say it all again
 	// Nor would it know that a device already has a read stuck in it.
 	for _, status := range engine.Statuses() {
-		t.stuck += int(collect.Flag(status.Stuck))
+		if status.Stuck {
+			t.stuck++
+		}
 		if status.Hung {
 			t.Config.Devices.Exclude = append(slices.Clip(t.Config.Devices.Exclude), globEscaper.Replace(status.Device))
 		}

@@ -1,4 +1,4 @@
-package collect
+package series
 
 import (
 	"slices"
@@ -8,11 +8,13 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-// Labels is a set of attributes, as a node in its source's tree of them. Asking for the same path
-// again gives the same node without allocating. A mapping must not keep one from one read to the next.
+// Labels is a set of attributes. Each source has a tree of them, in which a child has one attribute more than its
+// parent. Adding the same attributes again leads to the same node, and allocates nothing.
+//
+// Nodes that are out of use are freed after a read, so a source must not keep one until the next.
 type Labels struct {
-	// Memo is for the engine's output, to keep its own form of the set for just as long as the set lives.
-	// It has no type because the engine knows no output.
+	// Memo lets an output keep its own form of the set for as long as the set lives.
+	// It has no type because this package knows no output.
 	Memo any
 
 	parent   *Labels
@@ -28,6 +30,7 @@ type label struct {
 	kind   attribute.Type
 	text   string
 	number int
+	truth  bool
 }
 
 // Text adds an attribute, unless the value is empty.
@@ -48,33 +51,39 @@ func (l *Labels) Int(key attribute.Key, value int) *Labels {
 
 // Bool adds an attribute.
 func (l *Labels) Bool(key attribute.Key, value bool) *Labels {
-	return l.with(label{key: key, kind: attribute.BOOL, number: int(Flag(value))})
+	return l.with(label{key: key, kind: attribute.BOOL, truth: value})
 }
 
-const mostToSearch = 8
-
 func (l *Labels) with(added label) *Labels {
-	if l.index != nil {
-		if child := l.index[added]; child != nil {
-			return child
-		}
-	} else {
-		for _, child := range l.children {
-			if child.last == added {
-				return child
-			}
-		}
+	if child := l.find(added); child != nil {
+		return child
 	}
 	child := &Labels{parent: l, last: added}
-	if l.children = append(l.children, child); l.index != nil {
+	l.children = append(l.children, child)
+
+	// A few children are found faster by going through them than in a map.
+	const maxUnindexed = 8
+	if l.index != nil {
 		l.index[added] = child
-	} else if len(l.children) > mostToSearch {
+	} else if len(l.children) > maxUnindexed {
 		l.index = map[label]*Labels{}
 		for _, known := range l.children {
 			l.index[known.last] = known
 		}
 	}
 	return child
+}
+
+func (l *Labels) find(wanted label) *Labels {
+	if l.index != nil {
+		return l.index[wanted]
+	}
+	for _, child := range l.children {
+		if child.last == wanted {
+			return child
+		}
+	}
+	return nil
 }
 
 // Set returns the attributes of a Point's labels.
@@ -91,7 +100,7 @@ func (l *Labels) build() {
 		case attribute.INT64:
 			attributes = append(attributes, added.key.Int(added.number))
 		case attribute.BOOL:
-			attributes = append(attributes, added.key.Bool(added.number != 0))
+			attributes = append(attributes, added.key.Bool(added.truth))
 		default:
 			attributes = append(attributes, added.key.String(text.Valid(added.text)))
 		}
@@ -99,6 +108,7 @@ func (l *Labels) build() {
 	l.set = attribute.NewSet(attributes...)
 }
 
+// mark keeps the node and its ancestors from the next sweep.
 func (l *Labels) mark() {
 	for ; l != nil && !l.inUse; l = l.parent {
 		l.inUse = true
@@ -116,12 +126,4 @@ func (l *Labels) sweep() {
 		child.sweep()
 		return false
 	})
-}
-
-// Flag is 1 for true.
-func Flag(set bool) uint64 {
-	if set {
-		return 1
-	}
-	return 0
 }

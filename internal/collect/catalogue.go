@@ -1,0 +1,50 @@
+package collect
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Catalogue returns every metric.
+var Catalogue = sync.OnceValue(func() []*Metric {
+	all := semconv.All()
+	metrics := make([]*Metric, len(all))
+	for i := range all {
+		metrics[i] = &Metric{Metric: all[i], Index: i}
+		if i > 0 && all[i-1].Kind == semconv.Histogram {
+			metrics[i-1].Samples = metrics[i] // The catalogue lists it right after its histogram.
+		}
+	}
+	return metrics
+})
+
+var metricsByName = sync.OnceValue(func() map[string]*Metric {
+	byName := map[string]*Metric{}
+	for _, m := range Catalogue() {
+		byName[m.Name] = m
+	}
+	return byName
+})
+
+// Named returns a metric by one of semconv's constants.
+func Named(name string) *Metric {
+	m := metricsByName()[name]
+	if m == nil {
+		panic("not in the catalogue: " + name)
+	}
+	return m
+}
+
+// ByKernelName returns the metrics under a prefix whose source is sourcePrefix and a plain name, by that name.
+func ByKernelName(prefix, sourcePrefix string) map[string]*Metric {
+	found := map[string]*Metric{}
+	for _, m := range Catalogue() {
+		name, ok := strings.CutPrefix(m.Source, sourcePrefix)
+		if ok && strings.HasPrefix(m.Name, prefix) && found[name] == nil && !strings.ContainsAny(name, "{*, /") && !strings.HasPrefix(name, "RDS_") {
+			found[name] = m
+		}
+	}
+	return found
+}

@@ -1,0 +1,67 @@
+package collect
+
+import (
+	"slices"
+
+	"github.com/otelrdma/otelrdma/readers"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Family returns the sources at the top of a family's tree, or none if nothing of it is selected.
+type Family func(*Env) []*Source
+
+// Env is what a family's sources have to work with.
+type Env struct {
+	Config
+	Host *readers.Host
+	// wanted says for each metric, by its Index, whether it is selected.
+	wanted []bool
+}
+
+// Wants reports whether any of the metrics is selected. What feeds no selected metric must not be read.
+func (e *Env) Wants(metrics ...*Metric) bool {
+	for _, m := range metrics {
+		if m == nil {
+			continue
+		}
+		if e.selected(m) || m.Samples != nil && e.selected(m.Samples) {
+			return true
+		}
+	}
+	return false
+}
+
+func (e *Env) selected(m *Metric) bool { return e.wanted[m.Index] }
+
+// WantsAny reports whether any metric that passes the test is selected.
+func (e *Env) WantsAny(test func(*Metric) bool) bool {
+	return slices.ContainsFunc(Catalogue(), func(m *Metric) bool { return e.selected(m) && test(m) })
+}
+
+// WantsFamily reports whether any metric of the family is selected.
+func (e *Env) WantsFamily(family semconv.Family) bool {
+	return e.WantsAny(func(m *Metric) bool { return m.Family == family })
+}
+
+// RuleOut deselects the metrics that cannot have a point here, because the SDK spends time and memory on every
+// instrument in every collection, used or not. Only a Family function may call it.
+func (e *Env) RuleOut(impossible func(*Metric) bool) {
+	for _, m := range Catalogue() {
+		if impossible(m) {
+			e.wanted[m.Index] = false
+		}
+	}
+}
+
+// RuleOutUnless deselects the metrics of an option that is off.
+func (e *Env) RuleOutUnless(on bool, metrics ...*Metric) {
+	if on {
+		return
+	}
+	for _, m := range metrics {
+		e.wanted[m.Index] = false
+		if m.Samples != nil {
+			e.wanted[m.Samples.Index] = false
+		}
+	}
+}

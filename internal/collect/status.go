@@ -1,0 +1,45 @@
+package collect
+
+import (
+	"slices"
+
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Status is how the last collection went for one reader: the sources of one family and device.
+type Status struct {
+	Family semconv.Family
+	Device string
+	// Absence says why there is nothing to read. It is nil if there is something.
+	Absence error
+	Up      bool
+	// CutOff says that a source has no fresh values: the deadline came first, or it waits for a read that is stuck or failed late.
+	CutOff bool
+	// Stuck says that a read which the reader needs has not returned, and Hung that this keeps all of the device from being read.
+	Stuck    bool
+	Hung     bool
+	Problems []error
+}
+
+// Statuses returns them in the order in which their sources appeared.
+func (e *Engine) Statuses() []Status {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var statuses []Status
+	for _, h := range e.health.ordered {
+		status := Status{
+			Family:   h.family,
+			Device:   h.device,
+			Up:       h.present && !h.down,
+			CutOff:   h.cutOff != "" || h.stuck || h.withheld,
+			Stuck:    h.stuck,
+			Hung:     h.hung,
+			Problems: slices.Clone(h.problems),
+		}
+		if !h.present {
+			status.Absence = h.absence
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}

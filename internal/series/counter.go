@@ -1,0 +1,90 @@
+package series
+
+import "math"
+
+// halfRange is half of what a counter of 32 bits can hold.
+const halfRange = 1 << 31
+
+// counter is what is remembered of one raw value.
+type counter struct {
+	// last is the last reading that was believed.
+	last uint64
+	// doubted is the reading after that, while inDoubt says that it could not follow from last.
+	doubted uint64
+	inDoubt bool
+}
+
+// change is what a reading turned out to be.
+type change uint8
+
+const (
+	// grew is a reading that follows from the last, or confirms a wrap or a jump.
+	grew change = iota
+	// doubtedFall may be a reset, and doubtedStep a wrap or a jump. The next reading decides.
+	doubtedFall
+	doubtedStep
+	// fell is a confirmed fall that is not a wrap.
+	fell
+)
+
+// advance returns the counter after a reading, how many events that reading proves, and what kind of change it was.
+func (c counter) advance(value uint64, rule Rule) (next counter, events uint64, kind change) {
+	believed := counter{last: value}
+	switch {
+	case value == c.last || follows(c.last, value, rule):
+		// If the reading before this one was in doubt, it was wrong, and is forgotten.
+		return believed, value - c.last, grew
+	case rule == Clearable:
+		return believed, value, fell
+	case rule == WrapsOften, isShortWrap(c.last, value, rule):
+		return believed, distance32(c.last, value), grew
+	case !c.inDoubt || !follows(c.doubted, value, rule):
+		doubting := counter{last: c.last, doubted: value, inDoubt: true}
+		if value > c.last || isWrap(c.last, value, rule) {
+			return doubting, 0, doubtedStep
+		}
+		return doubting, 0, doubtedFall
+	}
+
+	// This reading agrees with the doubted one, so that one was right.
+	sinceDoubted := value - c.doubted
+	switch {
+	case c.doubted > c.last:
+		return believed, value - c.last, grew
+	case isWrap(c.last, c.doubted, rule):
+		return believed, distance32(c.last, c.doubted) + sinceDoubted, grew
+	case rule != Sum && c.doubted < c.last-c.doubted:
+		return believed, value, fell
+	}
+	// The counter has lost half of its value at most. A reset seldom looks like that, but the end of a reading that was
+	// too high does: for a moment, the kernel counts a set of per-QP counters twice (drivers/infiniband/core/counters.c).
+	// Taking it for a reset would count old events again.
+	return believed, sinceDoubted, fell
+}
+
+// follows reports whether a counter can have gone from one value to the other by counting alone.
+func follows(from, to uint64, rule Rule) bool {
+	if to < from {
+		return false
+	}
+	if rule != Wraps {
+		return true
+	}
+	// All ones is what a register of a failed device reads as, however often it is asked.
+	return to-from < halfRange && to != math.MaxUint32
+}
+
+// isShortWrap reports whether a counter has stepped just across its limit. A wrong reading hardly ever looks like
+// that, unless it is 0, so there is no need to wait for the next.
+func isShortWrap(from, to uint64, rule Rule) bool {
+	const shortStep = 1024
+	return rule == Wraps && from <= math.MaxUint32 && to < from && to != 0 && distance32(from, to) <= shortStep
+}
+
+func isWrap(from, to uint64, rule Rule) bool {
+	return rule == Wraps && distance32(from, to) < halfRange
+}
+
+// distance32 returns how far a counter of 32 bits has gone. The values may be larger than that, since the kernel
+// adds the counts of per-QP sets to a port's value.
+func distance32(from, to uint64) uint64 { return uint64(uint32(to - from)) }
