@@ -4,7 +4,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 )
 
-// Registers that survive helper calls.
+// The programs keep their variables in these registers, which survive calls of helpers.
 const (
 	record = asm.R6 // the program's argument
 	block  = asm.R7 // the map's only value
@@ -58,7 +58,7 @@ func (t *serverTrace) assemble(mapFD int, e event, f format) asm.Instructions {
 	}
 	code = append(code, asm.Mov.Imm(amount, 1).WithSymbol("count"))
 	code = append(code, add(t.offset(e.row, slots))...)
-	code = append(code, asm.JNE.Imm(index, 0, "exit")) // the rest is for successes
+	code = append(code, asm.JNE.Imm(index, 0, "exit")) // Sizes and latencies count only for successes.
 
 	if size, ok := f.fields[e.sizeField]; ok {
 		code = append(code, size.loadInto(amount))

@@ -24,6 +24,7 @@ type event struct {
 	sizeRow   string
 }
 
+// serverEvents lists tracepoints of include/trace/events/rpcrdma.h, without their prefix svcrdma_. No kernel has them all.
 func serverEvents() []event {
 	events := []event{
 		{name: "sq_full", row: QueueFull},
@@ -32,7 +33,7 @@ func serverEvents() []event {
 		{name: "post_reply_chunk", row: ChunksPrefix + "reply"},
 	}
 	// Before Linux 5.16 each operation has one event with a status field. Since then the plain event is a
-	// success and has none, and the other two have it. So the field, or its absence, tells in every case.
+	// success and has none, and the other two have it. So an event without the field is always a success.
 	for _, completion := range []event{
 		{name: "wc_read", row: "read", sizeField: "totalbytes", sizeRow: BytesRead},
 		{name: "wc_write", row: "write"},
@@ -41,7 +42,8 @@ func serverEvents() []event {
 		{name: "wc_recv", row: "receive", sizeField: "received", sizeRow: BytesReceived},
 		{name: "wc_receive", row: "receive", sizeField: "received", sizeRow: BytesReceived},
 	} {
-		completion.row, completion.byStatus = CompletionsPrefix+completion.row, true
+		completion.row = CompletionsPrefix + completion.row
+		completion.byStatus = true
 		events = append(events, completion)
 		for _, outcome := range []string{"_flush", "_err"} {
 			events = append(events, event{name: completion.name + outcome, row: completion.row, byStatus: true})
@@ -56,6 +58,7 @@ type serverTrace struct {
 	slots  []Row // what each counter of the block means
 }
 
+// blockSlots is enough for the counters of all events together.
 const blockSlots = 256
 
 // offset returns where a row's counters start in the block, making room for them if need be.
@@ -70,19 +73,7 @@ func (t *serverTrace) offset(row string, count int) int32 {
 	return int32(8 * at)
 }
 
-// NFSServer returns what has happened since its first successful call.
-func (p *Probes) NFSServer() ([]Row, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.server == nil || p.closed {
-		var err error
-		if p.server, err = load(p, "rpcrdma", p.attachServer); err != nil {
-			return nil, err
-		}
-	}
-	return p.server.read()
-}
-
+// read leaves out the statuses other than success that have never occurred.
 func (t *serverTrace) read() ([]Row, error) {
 	var blocks [][blockSlots]uint64
 	if err := t.counts.Lookup(uint32(0), &blocks); err != nil {
@@ -102,17 +93,18 @@ func (t *serverTrace) read() ([]Row, error) {
 	return rows, nil
 }
 
-func (p *Probes) eventsDir() (string, error) {
+// eventsPrefix returns the start of the path of each tracepoint's directory.
+func eventsPrefix(root string) (string, error) {
 	for _, mount := range []string{"sys/kernel/tracing", "sys/kernel/debug/tracing"} {
-		if _, err := os.Stat(p.root + mount + "/events"); !errors.Is(err, fs.ErrNotExist) {
-			return p.root + mount + "/events/rpcrdma/svcrdma_", err
+		if _, err := os.Stat(root + mount + "/events"); !errors.Is(err, fs.ErrNotExist) {
+			return root + mount + "/events/rpcrdma/svcrdma_", err
 		}
 	}
 	return "", errTracefs
 }
 
-func (p *Probes) attachServer() (*serverTrace, error) {
-	prefix, err := p.eventsDir()
+func attachServer(root string, loaded *objects) (*serverTrace, error) {
+	prefix, err := eventsPrefix(root)
 	if err != nil {
 		return nil, err
 	}
@@ -121,41 +113,46 @@ func (p *Probes) attachServer() (*serverTrace, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.loaded = append(p.loaded, t.counts)
+	loaded.add(t.counts)
 	for _, e := range serverEvents() {
-		content, err := os.ReadFile(prefix + e.name + "/format")
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		var f format
-		if err == nil {
-			f, err = parseFormat(content)
-		}
-		if err == nil {
-			err = p.attach(f.id, t.assemble(t.counts.FD(), e, f))
-		}
-		if err != nil {
+		if err := t.attachEvent(prefix, e, loaded); err != nil {
 			return nil, fmt.Errorf("svcrdma_%s: %w", e.name, err)
 		}
 	}
 	if len(t.slots) == 0 {
-		return nil, errors.New("the kernel has no svcrdma tracepoints")
+		return nil, errNoTracepoints
 	}
 	return t, nil
 }
 
-// attach needs one perf event only: a tracepoint's programs run on every CPU, those plugged in later too.
-func (p *Probes) attach(tracepoint uint64, code asm.Instructions) error {
+// attachEvent does nothing if the kernel lacks the event.
+func (t *serverTrace) attachEvent(prefix string, e event, loaded *objects) error {
+	content, err := os.ReadFile(prefix + e.name + "/format")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	f, err := parseFormat(content)
+	if err != nil {
+		return err
+	}
+	return attach(f.id, t.assemble(t.counts.FD(), e, f), loaded)
+}
+
+// attach needs only one perf event, because a tracepoint's programs run on every CPU, those plugged in later too.
+func attach(tracepoint uint64, code asm.Instructions, loaded *objects) error {
 	program, err := ebpf.NewProgram(&ebpf.ProgramSpec{Name: "otelrdma_nfs", Type: ebpf.TracePoint, License: "Apache-2.0", Instructions: code})
 	if err != nil {
 		return err
 	}
-	p.loaded = append(p.loaded, program)
+	loaded.add(program)
 	attributes := unix.PerfEventAttr{Type: unix.PERF_TYPE_TRACEPOINT, Config: tracepoint, Sample: 1, Wakeup: 1}
 	fd, err := unix.PerfEventOpen(&attributes, -1, 0, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return err
 	}
-	p.loaded = append(p.loaded, os.NewFile(uintptr(fd), "perf event"))
+	loaded.add(os.NewFile(uintptr(fd), "perf event"))
 	return unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_BPF, program.FD())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf/btf"
 )
 
+// rdsVariables are the per-CPU statistics of net/rds/stats.c, ib_stats.c and tcp_stats.c.
 var rdsVariables = []struct{ module, variable string }{
 	{"rds", "rds_stats"}, {"rds_rdma", "rds_ib_stats"}, {"rds_tcp", "rds_tcp_stats"},
 }
@@ -23,59 +24,40 @@ type perCPUStruct struct {
 	members []btf.Member
 }
 
-// RDS returns the statistics of every loaded RDS module, by the names of the kernel's struct members.
-func (p *Probes) RDS() ([]Row, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var rows []Row
-	for _, v := range rdsVariables {
-		if _, err := os.Stat(p.root + "sys/module/" + v.module); err != nil {
-			continue
-		}
-		var err error
-		if p.rds[v.module] == nil || p.closed {
-			p.rds[v.module], err = load(p, v.module, func() (*perCPUStruct, error) { return p.loadStruct(v.module, v.variable) })
-		}
-		if err == nil {
-			rows, err = p.rds[v.module].appendRows(rows)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return rows, nil
-}
-
-func (s *perCPUStruct) appendRows(rows []Row) ([]Row, error) {
+func (s *perCPUStruct) read() ([]Row, error) {
 	cpus, err := ebpf.PossibleCPU()
 	if err != nil {
 		return nil, err
 	}
-	first := len(rows)
+	var rows []Row
 	for _, member := range s.members {
 		rows = append(rows, Row{Name: member.Name, PerCPU: make([]uint64, cpus)})
 	}
 	values := make([]byte, 8*len(s.members))
 	for cpu := range cpus {
-		copied, err := s.program.Run(&ebpf.RunOptions{Context: uint64(cpu)})
-		if err == nil && copied != 1 {
-			err = fmt.Errorf("the kernel has no statistics for CPU %d", cpu)
-		}
-		if err == nil {
-			err = s.copied.Lookup(uint32(0), values)
-		}
-		if err != nil {
+		if err := s.copyCPU(cpu, values); err != nil {
 			return nil, err
 		}
 		for i := range s.members {
-			rows[first+i].PerCPU[cpu] = binary.NativeEndian.Uint64(values[8*i:])
+			rows[i].PerCPU[cpu] = binary.NativeEndian.Uint64(values[8*i:])
 		}
 	}
 	return rows, nil
 }
 
-func (p *Probes) loadStruct(module, variable string) (*perCPUStruct, error) {
-	if _, err := os.Stat(p.root + "sys/kernel/btf/" + module); errors.Is(err, fs.ErrNotExist) {
+func (s *perCPUStruct) copyCPU(cpu int, values []byte) error {
+	copied, err := s.program.Run(&ebpf.RunOptions{Context: uint64(cpu)})
+	if err != nil {
+		return err
+	}
+	if copied != 1 {
+		return fmt.Errorf("the kernel has no statistics for CPU %d", cpu)
+	}
+	return s.copied.Lookup(uint32(0), values)
+}
+
+func loadStruct(root, module, variable string, loaded *objects) (*perCPUStruct, error) {
+	if _, err := os.Stat(root + "sys/kernel/btf/" + module); errors.Is(err, fs.ErrNotExist) {
 		return nil, errBTF
 	}
 	handle, err := btf.FindHandle(func(info *btf.HandleInfo) bool { return info.IsModule() && info.Name == module })
@@ -85,16 +67,18 @@ func (p *Probes) loadStruct(module, variable string) (*perCPUStruct, error) {
 	defer handle.Close()
 	id, members, err := describe(handle, variable)
 	if err != nil {
-		return nil, fmt.Errorf("BTF of %s: %s", variable, err.Error()) // not wrapped, so as not to pass for absent
+		// The cause is not wrapped. A missing type would count as "absent", which is passed over in silence.
+		return nil, fmt.Errorf("BTF of %s: %s", variable, err.Error())
 	}
 	s := &perCPUStruct{members: members}
 	s.copied, err = ebpf.NewMap(&ebpf.MapSpec{Name: "otelrdma_rds", Type: ebpf.Array, KeySize: 4, ValueSize: uint32(8 * len(members)), MaxEntries: 1})
 	if err != nil {
 		return nil, err
 	}
-	p.loaded = append(p.loaded, s.copied)
+	loaded.add(s.copied)
 
-	const pseudoBTFID = asm.R3 // BPF_PSEUDO_BTF_ID
+	// With BPF_PSEUDO_BTF_ID as its source, a load gives the address of a variable (check_pseudo_btf_id in kernel/bpf/verifier.c).
+	const pseudoBTFID = asm.R3
 	address := asm.LoadImm(asm.R1, int64(handle.FD())<<32|int64(id), asm.DWord)
 	address.Src = pseudoBTFID
 	code := append(findBlock(s.copied.FD()),
@@ -113,7 +97,7 @@ func (p *Probes) loadStruct(module, variable string) (*perCPUStruct, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.loaded = append(p.loaded, s.program)
+	loaded.add(s.program)
 	return s, nil
 }
 

@@ -10,48 +10,62 @@ import (
 	"github.com/otelrdma/otelrdma/internal/fault"
 )
 
-// Backoff spaces out attempts at something that keeps failing: each one can cost a firmware command and a line in the kernel's log.
+// Backoff spaces out the attempts at something that keeps failing, because each one can cost a firmware command and a
+// line in the kernel's log. The zero value is ready to use. It is not safe for concurrent use.
 type Backoff struct {
-	failures int
-	worked   bool
+	failures int  // in a row
+	worked   bool // whether any attempt has ever succeeded
 	until    time.Time
 	last     *fault.Error
 }
 
 const (
-	freeFailures = 2
-	firstPause   = 15 * time.Second
-	longestPause = 4 * time.Minute // less than a counter is held for
-	neverWorked  = time.Hour
+	// failuresWithoutPause are tried again at once, as most failures pass by themselves.
+	failuresWithoutPause = 2
+	// firstPause doubles with each further failure.
+	firstPause = 15 * time.Second
+	// maxPause applies to what has worked before. It must stay below the time for which a counter's total is held.
+	maxPause = 4 * time.Minute
+	// maxPauseIfNeverWorked is longer because there is no total to lose.
+	maxPauseIfNeverWorked = time.Hour
 )
 
-// Waiting returns the last failure while the next attempt is not due, and otherwise nil.
+// Waiting returns nil if an attempt is due, and otherwise the last failure, marked as BackedOff.
 func (b *Backoff) Waiting() error {
-	if b.failures > freeFailures && time.Now().Before(b.until) {
+	if b.failures > failuresWithoutPause && time.Now().Before(b.until) {
 		return b.last
 	}
 	return nil
 }
 
 // Succeeded ends the back-off.
-func (b *Backoff) Succeeded() { b.failures, b.worked = 0, true }
+func (b *Backoff) Succeeded() {
+	b.failures = 0
+	b.worked = true
+}
 
 // Failed notes a failure and returns it.
 func (b *Backoff) Failed(err *fault.Error) error {
+	// Running out of descriptors says nothing about the thing that was to be read.
 	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
-		return err // our trouble, not the file's
+		return err
 	}
 	b.failures++
-	if b.failures > freeFailures {
-		limit := neverWorked
-		if b.worked {
-			limit = longestPause
-		}
-		b.until = time.Now().Add(min(firstPause<<min(b.failures-freeFailures-1, 10), limit))
+	if b.failures > failuresWithoutPause {
+		b.until = time.Now().Add(b.pause())
 		b.last = new(*err)
 		b.last.BackedOff = true
 	}
 	return err
+}
+
+func (b *Backoff) pause() time.Duration {
+	const maxDoublings = 10 // This is beyond both limits, and keeps the shift from overflowing.
+	pause := firstPause << min(b.failures-failuresWithoutPause-1, maxDoublings)
+	if b.worked {
+		return min(pause, maxPause)
+	}
+	return min(pause, maxPauseIfNeverWorked)
 }
 
 // failingFiles has a Backoff for each file that is read by name and is failing now.
@@ -69,7 +83,7 @@ func (f *failingFiles) waiting(path string) error {
 	return nil
 }
 
-// note returns err with its subject.
+// note records the outcome of a read, and returns its error with the file's name. An absent file costs nothing to try.
 func (f *failingFiles) note(path string, err error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -86,7 +100,9 @@ func (f *failingFiles) note(path string, err error) error {
 		if f.byPath == nil {
 			f.byPath = map[string]*Backoff{}
 		}
-		maps.DeleteFunc(f.byPath, func(_ string, b *Backoff) bool { return time.Since(b.until) > neverWorked }) // nobody asks for those any more
+		// A file that has been due for this long is no longer asked for, as when its device is gone.
+		maps.DeleteFunc(f.byPath, func(_ string, b *Backoff) bool { return time.Since(b.until) > maxPauseIfNeverWorked })
+		// Files that work are not tracked, so this one is assumed to have worked.
 		f.byPath[path] = &Backoff{worked: true, until: time.Now()}
 	}
 	return f.byPath[path].Failed(failure)

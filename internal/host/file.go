@@ -5,11 +5,12 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-// File is a small file that is read again and again. It is not safe for concurrent use.
+// File is a small file that is read again and again. It stays open between reads while the Host may keep more files
+// open, and is tried less and less often if it keeps failing. It is not safe for concurrent use.
 type File struct {
 	host    *Host
 	path    string
-	kept    descriptor
+	kept    Descriptor
 	isKept  bool
 	backoff Backoff
 	buffer  []byte
@@ -34,7 +35,8 @@ func (f *File) Parse(expected string, parse func(content []byte) bool) error {
 		return nil
 	}
 	f.Close()
-	if string(content) == "N/A (no PMA)" { // how older kernels say that the device has no such counter
+	// Older kernels give this in place of a counter that the device lacks (show_pma_counter in drivers/infiniband/core/sysfs.c).
+	if string(content) == "N/A (no PMA)" {
 		return f.backoff.Failed(fault.Absent("/"+f.path, "the device does not count this", ""))
 	}
 	return f.backoff.Failed(fault.Malformed("/"+f.path, expected, string(content)))
@@ -50,18 +52,12 @@ func (f *File) Uint() (value uint64, err error) {
 }
 
 func (f *File) read() ([]byte, error) {
+	const usualSize = 48 // It is enough for any number, state or rate.
 	if f.buffer == nil {
-		f.buffer = make([]byte, 48)
+		f.buffer = make([]byte, usualSize)
 	}
-	if k, ok := f.host.kernel.(keeper); ok && !f.isKept && f.host.spare.Load() > 0 {
-		if f.host.spare.Add(-1) >= 0 {
-			var err error
-			f.kept, err = k.keep(f.path)
-			f.isKept = err == nil
-		}
-		if !f.isKept {
-			f.host.spare.Add(1)
-		}
+	if !f.isKept {
+		f.tryToKeep()
 	}
 	if f.isKept {
 		return f.kept.readOnce(f.buffer)
@@ -69,7 +65,25 @@ func (f *File) read() ([]byte, error) {
 	return f.host.kernel.ReadFile(f.path, f.buffer)
 }
 
-// Close gives a kept descriptor back. The File can still be read.
+// tryToKeep opens the file for good, if the kernel and the host's limit allow that.
+// A failure needs no report here, because the ordinary read that follows meets it again.
+func (f *File) tryToKeep() {
+	kernel, canKeep := f.host.kernel.(keeper)
+	if !canKeep || f.host.spare.Load() <= 0 {
+		return
+	}
+	left := f.host.spare.Add(-1)
+	if left >= 0 { // Another File may have taken the last place meanwhile.
+		var err error
+		f.kept, err = kernel.keep(f.path)
+		f.isKept = err == nil
+	}
+	if !f.isKept {
+		f.host.spare.Add(1)
+	}
+}
+
+// Close closes the file if it was kept open. The File can still be read afterwards, and may be nil.
 func (f *File) Close() {
 	if f != nil && f.isKept {
 		f.kept.close()

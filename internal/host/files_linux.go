@@ -14,21 +14,25 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-// descriptor is used without os.File, whose poller would wait for ever on a driver that answers EAGAIN.
-type descriptor int
+// Descriptor is an open file or socket. It is used in place of os.File, whose poller would wait for ever on a driver
+// that answers EAGAIN.
+type Descriptor int
 
-func (d descriptor) close() { _ = unix.Close(int(d)) }
+func (d Descriptor) close() { _ = unix.Close(int(d)) }
 
-func (d descriptor) Read(into []byte) (int, error) {
+// Read makes one read system call.
+func (d Descriptor) Read(into []byte) (int, error) {
 	return uninterrupted(func() (int, error) { return unix.Read(int(d), into) })
 }
 
-func (d descriptor) Write(from []byte) (int, error) {
+// Write makes one write system call.
+func (d Descriptor) Write(from []byte) (int, error) {
 	return uninterrupted(func() (int, error) { return unix.Write(int(d), from) })
 }
 
-// readOnce reads a sysfs or sysctl value in one piece: a second piece could come from a newer value.
-func (d descriptor) readOnce(buffer []byte) ([]byte, error) {
+// readOnce reads a sysfs or sysctl value in one piece, because a second piece could come from a newer value.
+// If the value fills the buffer, it is read again into a page, which is the most that such a file holds.
+func (d Descriptor) readOnce(buffer []byte) ([]byte, error) {
 	buffer = buffer[:cap(buffer)]
 	for {
 		if len(buffer) > 0 {
@@ -44,8 +48,9 @@ func (d descriptor) readOnce(buffer []byte) ([]byte, error) {
 	}
 }
 
-func (d descriptor) readAll(buffer []byte) ([]byte, error) {
-	for buffer = buffer[:0]; len(buffer) <= MaxFileSize; {
+func (d Descriptor) readAll(buffer []byte) ([]byte, error) {
+	buffer = buffer[:0]
+	for len(buffer) <= MaxFileSize {
 		buffer = slices.Grow(buffer, 4096)
 		n, err := d.Read(buffer[len(buffer):cap(buffer)])
 		if err != nil {
@@ -56,43 +61,46 @@ func (d descriptor) readAll(buffer []byte) ([]byte, error) {
 		}
 		buffer = buffer[:len(buffer)+n]
 	}
-	return nil, errTooLarge
+	return nil, ErrTooLarge
 }
 
 // at resolves a path to the arguments of a system call of the openat kind.
-func (k *running) at(name string, call func(dir int, name string) error) error {
-	if rest, ok := strings.CutPrefix(name, "sys/"); ok && k.namespace.ID != 0 {
-		return k.use(sysfsMount, func(mount descriptor) (bool, error) { return true, call(int(mount), rest) })
+func (l *Live) at(name string, call func(dir int, name string) error) error {
+	if rest, ok := strings.CutPrefix(name, "sys/"); ok && l.namespace.ID != 0 {
+		return l.Use(sysfsMount, func(mount Descriptor) (bool, error) { return true, call(int(mount), rest) })
 	}
-	if k.root != "/" { // in a container, self is not the host
+	// Under a host root we are in a container, so the host's mounts and network are those of its init and not our own.
+	if l.root != "/" {
 		if rest, ok := strings.CutPrefix(name, "proc/self/"); ok {
 			name = "proc/1/" + rest
 		} else if rest, ok := strings.CutPrefix(name, "proc/net/"); ok {
 			name = "proc/1/net/" + rest
 		}
 	}
-	return call(unix.AT_FDCWD, k.root+name)
+	return call(unix.AT_FDCWD, l.root+name)
 }
 
-func (k *running) open(name string, flags int) (descriptor, error) {
+func (l *Live) open(name string, flags int) (Descriptor, error) {
 	fd := -1
-	err := k.at(name, func(dir int, name string) (err error) {
+	err := l.at(name, func(dir int, name string) (err error) {
 		fd, err = uninterrupted(func() (int, error) { return unix.Openat(dir, name, unix.O_RDONLY|unix.O_CLOEXEC|flags, 0) })
 		return err
 	})
-	return descriptor(fd), err
+	return Descriptor(fd), err
 }
 
-// keep is for sysfs alone, where an open file holds up neither a device's removal nor a module's.
-func (k *running) keep(name string) (descriptor, error) {
-	if k.namespace.ID != 0 || !strings.HasPrefix(name, "sys/") {
+// keep opens a file that is to stay open. It refuses all but those of sysfs, where an open file delays neither the
+// removal of a device nor that of a module.
+func (l *Live) keep(name string) (Descriptor, error) {
+	if l.namespace.ID != 0 || !strings.HasPrefix(name, "sys/") {
 		return -1, errors.ErrUnsupported
 	}
-	return k.open(name, 0)
+	return l.open(name, 0)
 }
 
-func (k *running) ReadFile(name string, buffer []byte) ([]byte, error) {
-	file, err := k.open(name, 0)
+// ReadFile implements Files.
+func (l *Live) ReadFile(name string, buffer []byte) ([]byte, error) {
+	file, err := l.open(name, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +111,9 @@ func (k *running) ReadFile(name string, buffer []byte) ([]byte, error) {
 	return file.readAll(buffer)
 }
 
-func (k *running) List(name string) ([]Entry, error) {
-	dir, err := k.open(name, unix.O_DIRECTORY)
+// List implements Files.
+func (l *Live) List(name string) ([]Entry, error) {
+	dir, err := l.open(name, unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
@@ -120,33 +129,45 @@ func (k *running) List(name string) ([]Entry, error) {
 			slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
 			return entries, nil
 		}
-		const lengthAt, nameAt = 16, 19 // in struct linux_dirent64
-		for rest := buffer[:n]; len(rest) > 0; {
-			length := binary.NativeEndian.Uint16(rest[lengthAt:])
-			if name := text.CString(rest[nameAt:length]); string(name) != "." && string(name) != ".." {
-				entries = append(entries, Entry{string(name), binary.NativeEndian.Uint64(rest)})
-			}
-			rest = rest[length:]
-		}
+		entries = appendEntries(entries, buffer[:n])
 	}
-	return nil, errTooMany
+	return nil, ErrTooMany
 }
 
-func (k *running) Identify(name string) (uint64, error) {
+// appendEntries decodes a run of struct linux_dirent64 (include/linux/dirent.h), which begins with the inode's number.
+func appendEntries(entries []Entry, records []byte) []Entry {
+	const (
+		lengthOffset = 16
+		nameOffset   = 19
+	)
+	for len(records) > 0 {
+		length := binary.NativeEndian.Uint16(records[lengthOffset:])
+		name := text.CString(records[nameOffset:length])
+		if string(name) != "." && string(name) != ".." {
+			entries = append(entries, Entry{Name: string(name), ID: binary.NativeEndian.Uint64(records)})
+		}
+		records = records[length:]
+	}
+	return entries
+}
+
+// Identify implements Files.
+func (l *Live) Identify(name string) (uint64, error) {
 	var stat unix.Stat_t
-	err := k.at(name, func(dir int, name string) error { return unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
+	err := l.at(name, func(dir int, name string) error { return unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW) })
 	return stat.Ino, err
 }
 
-func (k *running) LinkName(name string) (target string, err error) {
-	err = k.at(name, func(dir int, name string) error {
+// LinkName implements Files.
+func (l *Live) LinkName(name string) (target string, err error) {
+	err = l.at(name, func(dir int, name string) error {
 		var buffer [unix.PathMax]byte
 		n, err := unix.Readlinkat(dir, name, buffer[:])
 		if err == nil {
 			target = path.Base(string(buffer[:n]))
 		}
-		if errors.Is(err, unix.EINVAL) { // it is there, and is no link
-			return unix.ENOENT
+		if errors.Is(err, unix.EINVAL) {
+			return unix.ENOENT // The file exists, but is not a link.
 		}
 		return err
 	})

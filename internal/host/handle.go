@@ -1,7 +1,7 @@
 package host
 
-// Handle is embedded in readers.Host. It lets this module reach the Host behind that public type, which
-// shows no field and no method of ours.
+// Handle is embedded in readers.Host. It lets this module reach the Host behind that public type without
+// giving the type an exported field or method.
 type Handle struct{ host *Host }
 
 func (h *Handle) self() *Handle { return h }

@@ -5,20 +5,22 @@ import (
 	"sync/atomic"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/redact"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-// DefaultMaxOpenFiles is the default budget of kept descriptors.
+// DefaultMaxOpenFiles is how many files a Host keeps open between reads, unless it is told otherwise.
 const DefaultMaxOpenFiles = 512
 
-// Host is a Kernel with a budget of descriptors. Its fields are unexported so that readers.Host is opaque.
+// Host is what a reader holds. To a Kernel it adds files that stay open, a back-off for files that keep failing, and
+// errors that name their file. It is safe for concurrent use.
 type Host struct {
 	kernel  Kernel
-	spare   atomic.Int64
+	spare   atomic.Int64 // how many more files may be kept open
 	failing failingFiles
 }
 
-// NewHost keeps at most maxOpenFiles descriptors, and never more than a quarter of the process's limit.
+// NewHost returns a Host that keeps at most maxOpenFiles files open, and never more than a quarter of the process's limit.
 func NewHost(k Kernel, maxOpenFiles int) *Host {
 	h := &Host{kernel: k}
 	h.spare.Store(min(int64(maxOpenFiles), descriptorLimit()/4))
@@ -28,9 +30,9 @@ func NewHost(k Kernel, maxOpenFiles int) *Host {
 // Kernel returns what the host reads.
 func (h *Host) Kernel() Kernel { return h.kernel }
 
-// keeper is a Kernel whose files regenerate their content when read again.
+// keeper is a Kernel whose files give their current content each time they are read, and so can be kept open.
 type keeper interface {
-	keep(path string) (descriptor, error)
+	keep(path string) (Descriptor, error)
 }
 
 // IsLive reports whether a running kernel is read. Only there does a device's layout stay as it was first seen.
@@ -43,8 +45,9 @@ func (h *Host) IsLive() bool {
 	return live
 }
 
-// RunsCurrentKernel reports whether Linux 6 or later is read live, and gives its release. That cannot
-// change while we run, and so rules out what only older kernels have.
+// RunsCurrentKernel reports whether Linux 6 or later is read live, and returns its release. The kernel cannot change
+// while we run, so a caller may rule out for good what only older kernels have. It is false while a recording is
+// made, so that the recording holds the reads that its replay will make.
 func (h *Host) RunsCurrentKernel() (release string, current bool) {
 	if _, direct := h.kernel.(keeper); !direct {
 		return "", false
@@ -55,13 +58,14 @@ func (h *Host) RunsCurrentKernel() (release string, current bool) {
 	return release, number >= 6
 }
 
-// Read returns a file's content. One that keeps failing backs off, as a File that has worked does.
+// Read returns a file's content, in buffer if it fits. A file that keeps failing is tried less and less often.
 func (h *Host) Read(path string, buffer []byte) ([]byte, error) {
 	if err := h.failing.waiting(path); err != nil {
 		return nil, err
 	}
 	content, err := h.kernel.ReadFile(path, buffer)
-	if err = h.failing.note(path, err); err != nil {
+	err = h.failing.note(path, err)
+	if err != nil {
 		return nil, err
 	}
 	return content, nil
@@ -88,7 +92,11 @@ func (h *Host) Exists(path string) bool {
 	return err == nil
 }
 
-// PossibleCPUs lists the CPUs that have a column in the kernel's per-CPU tables.
+func init() {
+	DeclareFiles(FileRule{Path: "sys/devices/system/cpu/possible", Content: redact.Keep})
+}
+
+// PossibleCPUs lists the CPUs that have a column in the kernel's per-CPU tables (drivers/base/cpu.c).
 func (h *Host) PossibleCPUs() ([]int, error) {
 	const path = "sys/devices/system/cpu/possible"
 	list, err := h.Text(path)

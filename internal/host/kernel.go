@@ -1,32 +1,37 @@
-// Package host is the seam between the readers and what they read: a live host, a tree of files or a recording.
+// Package host stands between the readers and what they read, which is a live host, a tree of files or a recording.
+//
+// It offers two things: files, and a [Question] for everything else. A reader declares each of its questions once with
+// [Declare], and says with [DeclareFiles] what is harmless in the files that it reads. Neither needs a change here.
 package host
 
 import (
 	"fmt"
 
-	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
-// Kernel is everything that a reader can ask. All of it is safe for concurrent use.
-// Errors do not name their subject; callers add it.
+// Kernel is what a [Host] reads. All of its methods are safe for concurrent use.
+// Their errors do not name the file or the question, so the caller has to add that.
 type Kernel interface {
 	Files
-	Netlink
-	Probes
 
-	// Hold lets calls share sockets until Release. Without it each call closes what it opened.
+	// Ask answers one call of a question. Readers use [Question.Ask], which has types.
+	Ask(Call) error
+	// Enter returns the view from another network namespace. The view holds nothing open and need not be closed.
+	Enter(Namespace) Kernel
+
+	// Hold lets calls share their sockets until Release. Without it, each call closes what it opened.
 	Hold()
 	Release()
+	// Close frees what outlives a collection, such as eBPF programs. It does not wait for calls that are still running.
 	Close() error
 }
 
-// Files are named from the root, with slashes: "sys/class/infiniband".
+// Files reads a host's files. A path starts at the root and has no leading slash: "sys/class/infiniband".
 type Files interface {
-	// ReadFile returns the content, in buffer if it fits.
+	// ReadFile returns a file's content, in buffer if it fits.
 	ReadFile(path string, buffer []byte) ([]byte, error)
-	// List returns a directory's entries in name order.
+	// List returns a directory's entries in the order of their names.
 	List(path string) ([]Entry, error)
 	// Identify returns what Entry.ID would be, without opening anything.
 	Identify(path string) (uint64, error)
@@ -34,34 +39,20 @@ type Files interface {
 	LinkName(path string) (string, error)
 }
 
-// Netlink is RDMA netlink; see package nldev.
-type Netlink interface {
-	Devices() ([]nldev.Device, error)
-	PortStatus(port nldev.Port, last nldev.Status) (nldev.Status, error)
-	PortCounters(port nldev.Port, into []nldev.Counter) ([]nldev.Counter, error)
-	OptionalCounters(port nldev.Port) ([]nldev.Counter, error)
-	Resources(device uint32, into []nldev.Counter) ([]nldev.Counter, error)
-	Ownership(device uint32) (nldev.Ownership, error)
-	CounterSets(device uint32) (nldev.Ownership, error)
+// Player is a Kernel that shows a series of moments.
+type Player interface {
+	// Advance goes to the next moment; the first call goes to the first. It reports whether the series has started over.
+	Advance() (rewound bool)
 }
 
-// Probes are the remaining ways to ask a running kernel.
-type Probes interface {
-	RDSTable(option int, buffer []byte) (Rows, error)
-	RDSPerCPU() ([]bpf.Row, error)
-	NFSServerTrace() ([]bpf.Row, error)
-	Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter, error)
-	Process(pid uint32) (Process, error)
-	// Namespaces lists the network namespaces in use, but for the one that the files show.
-	Namespaces() ([]Namespace, error)
-	// Enter gives the view from another network namespace. It holds nothing open.
-	Enter(Namespace) Kernel
-}
+// Wrapper is a Kernel that passes everything on to another.
+type Wrapper interface{ Unwrap() Kernel }
 
 // Entry is a name in a directory.
 type Entry struct {
 	Name string `json:"name"`
-	ID   uint64 `json:"id"` // survives a rename; differs once the entry has been removed and made again
+	// ID stays the same when the entry is renamed, and changes when it is removed and made again.
+	ID uint64 `json:"id"`
 }
 
 // Names returns the names of the entries.
@@ -73,40 +64,20 @@ func Names(entries []Entry) []string {
 	return names
 }
 
-// Rows is a table of equally long binary rows.
+// Rows is an answer that consists of binary rows of equal length.
 type Rows struct {
-	Size int    `json:"size"`
+	Size int    `json:"size"` // of one row, in bytes
 	Data []byte `json:"data"`
 }
 
-// Process is the content of a process's comm and cgroup files.
-type Process struct {
-	Name    string `json:"name"`
-	Cgroups string `json:"cgroups"`
-}
-
-// Namespace is a network namespace and one of its processes.
-type Namespace struct {
-	ID  uint64 `json:"id"`
-	PID uint32 `json:"pid"`
-}
-
-// Limits, far above those of real hosts.
+// These limits are far above what real hosts have. They keep a wrong root from using up the memory.
 const (
 	MaxFileSize = 64 << 20
 	MaxEntries  = 16384
 )
 
+// The errors for an answer beyond the limits.
 var (
-	errTooLarge = fmt.Errorf("%w: larger than the limit of %d MiB", fault.ErrMalformed, MaxFileSize>>20)
-	errTooMany  = fmt.Errorf("%w: more than the limit of %d entries", fault.ErrMalformed, MaxEntries)
+	ErrTooLarge = fmt.Errorf("%w: larger than the limit of %d MiB", fault.ErrMalformed, MaxFileSize>>20)
+	ErrTooMany  = fmt.Errorf("%w: more than the limit of %d entries", fault.ErrMalformed, MaxEntries)
 )
-
-// Player is a Kernel that shows a series of moments.
-type Player interface {
-	// Advance goes to the next moment, which the first time is the first. It reports whether it has started over.
-	Advance() (rewound bool)
-}
-
-// Wrapper is a Kernel that passes every question on.
-type Wrapper interface{ Unwrap() Kernel }

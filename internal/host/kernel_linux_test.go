@@ -38,9 +38,9 @@ type keeping struct {
 	kept int
 }
 
-func (k *keeping) keep(string) (descriptor, error) {
+func (k *keeping) keep(string) (Descriptor, error) {
 	k.kept++
-	return (&running{root: k.Root + "/"}).open("value", 0)
+	return NewLive(k.Root).open("value", 0)
 }
 
 func TestDescriptorBudget(t *testing.T) {

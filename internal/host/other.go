@@ -7,7 +7,10 @@ import (
 	"os"
 )
 
-// OpenDirectory returns the Kernel for a directory. Only Linux has a live one.
+// Live is the running kernel. Only Linux has one, so no question is ever asked of it here.
+type Live struct{}
+
+// OpenDirectory returns a Tree.
 func OpenDirectory(root string) Kernel { return Tree{Root: root} }
 
 func descriptorLimit() int64 { return 0 }
@@ -16,10 +19,15 @@ func runningRelease() string { return "" }
 
 func identifyCopy(path string) (uint64, error) {
 	_, err := os.Lstat(path)
-	return 0, bare(err)
+	return 0, withoutPath(err)
 }
 
-type descriptor struct{}
+func readProcess(*Live, uint32, Process) (Process, error) { return Process{}, errors.ErrUnsupported }
 
-func (descriptor) readOnce([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
-func (descriptor) close()                          {}
+func listNamespaces(*Live, All, []Namespace) ([]Namespace, error) { return nil, errors.ErrUnsupported }
+
+// Descriptor is an open file of the running kernel.
+type Descriptor int
+
+func (Descriptor) readOnce([]byte) ([]byte, error) { return nil, errors.ErrUnsupported }
+func (Descriptor) close()                          {}

@@ -11,18 +11,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
 // Tree is a directory of copied files. Nothing of the running host is mixed in.
 type Tree struct {
-	noSockets
 	Root string
 }
 
-// locate does not clean the path: after a link, ".." is the parent of the link's target.
+// locate does not clean the path, because after a link ".." is the parent of the link's target.
 func (t Tree) locate(path string) string {
 	return filepath.Clean(t.Root) + string(filepath.Separator) + filepath.FromSlash(path)
 }
@@ -30,22 +27,24 @@ func (t Tree) locate(path string) string {
 // ReadFile implements Files.
 func (t Tree) ReadFile(path string, buffer []byte) ([]byte, error) {
 	file, err := os.Open(t.locate(path))
-	if rest, ok := strings.CutPrefix(path, "proc/self/"); ok && errors.Is(err, fs.ErrNotExist) {
+	// A copy that was made from outside the host's namespaces has the files of init in place of self.
+	rest, isOwn := strings.CutPrefix(path, "proc/self/")
+	if isOwn && errors.Is(err, fs.ErrNotExist) {
 		file, err = os.Open(t.locate("proc/1/" + rest))
 	}
 	if err != nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
-		return nil, errTooLarge
+		return nil, ErrTooLarge
 	}
 	content := bytes.NewBuffer(buffer[:0])
 	if _, err := content.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	if content.Len() > MaxFileSize {
-		return nil, errTooLarge
+		return nil, ErrTooLarge
 	}
 	return content.Bytes(), nil
 }
@@ -54,24 +53,25 @@ func (t Tree) ReadFile(path string, buffer []byte) ([]byte, error) {
 func (t Tree) List(path string) ([]Entry, error) {
 	dir, err := os.Open(t.locate(path))
 	if err != nil {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(MaxEntries + 1)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, bare(err)
+		return nil, withoutPath(err)
 	}
 	if len(names) > MaxEntries {
-		return nil, errTooMany
+		return nil, ErrTooMany
 	}
 	slices.Sort(names)
 	entries := make([]Entry, 0, len(names))
 	for _, name := range names {
 		if strings.HasPrefix(name, ".") {
-			continue // left by a file manager or an editor
+			continue // A file manager or an editor has left it there.
 		}
-		if id, err := t.Identify(path + "/" + name); !fault.IsAbsent(err) {
-			entries = append(entries, Entry{name, id})
+		id, err := t.Identify(path + "/" + name)
+		if !fault.IsAbsent(err) {
+			entries = append(entries, Entry{Name: name, ID: id})
 		}
 	}
 	return entries, nil
@@ -84,51 +84,32 @@ func (t Tree) Identify(path string) (uint64, error) { return identifyCopy(t.loca
 func (t Tree) LinkName(path string) (string, error) {
 	target, err := os.Readlink(t.locate(path))
 	if err != nil {
-		return "", fs.ErrNotExist // also when copying has turned the link into a directory
+		return "", fs.ErrNotExist // Copying may also have turned the link into a directory.
 	}
 	return filepath.Base(target), nil
 }
 
-// bare drops the path from an error.
-func bare(err error) error {
+// withoutPath drops the path from an error.
+func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}
 	return err
 }
 
-// ErrNoSockets is the answer of a root that has only files.
-var ErrNoSockets = fmt.Errorf("%w from a tree of files", fault.ErrAbsent)
+var errOnlyFiles = fmt.Errorf("%w from a tree of files", fault.ErrAbsent)
 
-type noSockets struct{}
+// Ask implements Kernel. A tree has the answer to no question.
+func (Tree) Ask(Call) error { return errOnlyFiles }
 
-func (noSockets) Hold()                              {}
-func (noSockets) Release()                           {}
-func (noSockets) Close() error                       { return nil }
-func (noSockets) Devices() ([]nldev.Device, error)   { return nil, ErrNoSockets }
-func (noSockets) RDSTable(int, []byte) (Rows, error) { return Rows{}, ErrNoSockets }
-func (noSockets) RDSPerCPU() ([]bpf.Row, error)      { return nil, ErrNoSockets }
-func (noSockets) NFSServerTrace() ([]bpf.Row, error) { return nil, ErrNoSockets }
-func (noSockets) Process(uint32) (Process, error)    { return Process{}, ErrNoSockets }
-func (noSockets) Namespaces() ([]Namespace, error)   { return nil, ErrNoSockets }
-func (noSockets) Enter(Namespace) Kernel             { return nil }
+// Enter implements Kernel. A tree lists no namespaces, so it has only one view.
+func (t Tree) Enter(Namespace) Kernel { return t }
 
-func (noSockets) PortStatus(nldev.Port, nldev.Status) (nldev.Status, error) {
-	return nldev.Status{}, ErrNoSockets
-}
+// Hold implements Kernel.
+func (Tree) Hold() {}
 
-func (noSockets) PortCounters(nldev.Port, []nldev.Counter) ([]nldev.Counter, error) {
-	return nil, ErrNoSockets
-}
+// Release implements Kernel.
+func (Tree) Release() {}
 
-func (noSockets) OptionalCounters(nldev.Port) ([]nldev.Counter, error) { return nil, ErrNoSockets }
-
-func (noSockets) Resources(uint32, []nldev.Counter) ([]nldev.Counter, error) {
-	return nil, ErrNoSockets
-}
-
-func (noSockets) Ownership(uint32) (nldev.Ownership, error) { return nldev.Ownership{}, ErrNoSockets }
-
-func (noSockets) CounterSets(uint32) (nldev.Ownership, error) { return nldev.Ownership{}, ErrNoSockets }
-
-func (noSockets) Ethtool(string, []nldev.Counter) ([]nldev.Counter, error) { return nil, ErrNoSockets }
+// Close implements Kernel.
+func (Tree) Close() error { return nil }

@@ -8,10 +8,7 @@ type Device struct {
 	Parent string `json:"parent,omitempty"`
 }
 
-// attrParentName is RDMA_NLDEV_ATTR_PARENT_NAME.
-const attrParentName = 100
-
-// Devices lists the devices that the socket's network namespace may see.
+// Devices lists the devices that the socket's network namespace may see (fill_dev_info in nldev.c).
 func (c *Conn) Devices() ([]Device, error) {
 	var devices []Device
 	err := c.ask(commandGet, flagDump, func(reply []byte) error {
@@ -28,7 +25,7 @@ func (c *Conn) Devices() ([]Device, error) {
 			}
 		}
 		devices = append(devices, device)
-		return verdict(bad)
+		return malformedIf(bad)
 	})
 	return devices, err
 }
@@ -43,7 +40,7 @@ type Status struct {
 	Netdev        string `json:"netdev,omitempty"` // only if it is in the socket's network namespace
 }
 
-// Status queries the driver once. It reuses the name in last.
+// Status queries the driver once (fill_port_info in nldev.c). If the netdev is still that of last, nothing is allocated.
 func (c *Conn) Status(port Port, last Status) (Status, error) {
 	var status Status
 	err := c.ask(commandPortGet, 0, func(reply []byte) error {
@@ -51,14 +48,16 @@ func (c *Conn) Status(port Port, last Status) (Status, error) {
 		for a := (attributes{rest: reply, bad: &bad}); a.next(); {
 			switch a.kind {
 			case attrPortState:
-				status.State, hasState = uint8(a.number()), true
+				status.State = uint8(a.number())
+				hasState = true
 			case attrPhysState:
-				status.PhysicalState, hasPhysical = uint8(a.number()), true
+				status.PhysicalState = uint8(a.number())
+				hasPhysical = true
 			case attrNetdevName:
 				status.Netdev = reuse(last.Netdev, a.text())
 			}
 		}
-		return verdict(bad || !hasState || !hasPhysical)
+		return malformedIf(bad || !hasState || !hasPhysical)
 	}, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 	return status, err
 }
@@ -69,13 +68,13 @@ type Counter struct {
 	Value uint64 `json:"value"`
 }
 
-// AppendCounter appends without allocating if the slot held the same name before.
+// AppendCounter appends a counter. It allocates nothing if the slice held the same name at that place before it was cut back.
 func AppendCounter(counters []Counter, name []byte, value uint64) []Counter {
 	var last string
 	if len(counters) < cap(counters) {
 		last = counters[:len(counters)+1][len(counters)].Name
 	}
-	return append(counters, Counter{reuse(last, name), value})
+	return append(counters, Counter{Name: reuse(last, name), Value: value})
 }
 
 func reuse(last string, name []byte) string {
@@ -105,7 +104,8 @@ func (t table) decode(entries attributes, counters []Counter) []Counter {
 			case t.name:
 				name = a.text()
 			case t.value:
-				value, hasValue = a.number(), true
+				value = a.number()
+				hasValue = true
 			}
 		}
 		if hasValue && len(name) > 0 {
@@ -122,7 +122,7 @@ func (c *Conn) askTable(command uint16, t table, into []Counter, arguments ...ar
 		for a := (attributes{rest: reply, bad: &bad}); a.find(t.nest); {
 			into = t.decode(a.nested(), into)
 		}
-		return verdict(bad)
+		return malformedIf(bad)
 	}, arguments...)
 	if err != nil {
 		into = into[:0]
@@ -130,17 +130,19 @@ func (c *Conn) askTable(command uint16, t table, into []Counter, arguments ...ar
 	return into, err
 }
 
-// Counters returns all enabled hardware counters of a port for the price of one refresh.
+// Counters returns all enabled hardware counters of a port (stat_get_doit_default_counter in nldev.c).
+// The driver refreshes them once, whereas in sysfs it may do so for each file.
 func (c *Conn) Counters(port Port, into []Counter) ([]Counter, error) {
 	return c.askTable(commandStatGet, counterTable, into, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 }
 
-// Optional returns a port's optional counters, with 1 for those enabled. It does not reach the driver.
-func (c *Conn) Optional(port Port) ([]Counter, error) {
-	return c.askTable(commandStatStatus, optionalTable, nil, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
+// Optional returns a port's optional counters, with the value 1 for those that are enabled
+// (nldev_stat_get_counter_status_doit in nldev.c). It does not reach the driver.
+func (c *Conn) Optional(port Port, into []Counter) ([]Counter, error) {
+	return c.askTable(commandStatStatus, optionalTable, into, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 }
 
-// Resources returns how many objects of each type exist on a device.
+// Resources returns how many objects of each type exist on a device (fill_res_info in nldev.c).
 func (c *Conn) Resources(device uint32, into []Counter) ([]Counter, error) {
 	return c.askTable(commandResGet, resourceTable, into, argument{attrDeviceIndex, device})
 }

@@ -38,7 +38,7 @@ type Ownership struct {
 	SetTooLarge bool `json:"set_too_large,omitempty"`
 }
 
-// dumpLimit ends a dump that would keep a driver busy for too long: it is asked about every queue pair.
+// dumpLimit ends a dump that would keep a driver busy for too long, as the driver is asked about every queue pair.
 const dumpLimit = 30 * time.Second
 
 var errDumpTooLong = fmt.Errorf("listing the device's objects took over %v", dumpLimit)
@@ -63,14 +63,17 @@ type ownershipQuery struct {
 	device     uint32
 	deadline   time.Time
 	result     Ownership
-	rows       map[Holding]int
+	rows       map[Holding]int // the index in result.Holdings, by a Holding without its counts
 	queuePairs map[uint32]queuePair
 }
 
 func (c *Conn) newOwnershipQuery(device uint32) *ownershipQuery {
 	return &ownershipQuery{
-		conn: c, device: device, deadline: time.Now().Add(dumpLimit),
-		rows: map[Holding]int{}, queuePairs: map[uint32]queuePair{},
+		conn:       c,
+		device:     device,
+		deadline:   time.Now().Add(dumpLimit),
+		rows:       map[Holding]int{},
+		queuePairs: map[uint32]queuePair{},
 	}
 }
 
@@ -125,6 +128,7 @@ func (q *ownershipQuery) dump(command, nest uint16, add func(attributes), argume
 	}, append(arguments, argument{attrDeviceIndex, q.device})...)
 }
 
+// addObject counts one entry of fill_res_qp_entry, fill_res_cq_entry or fill_res_mr_entry in nldev.c.
 func (q *ownershipQuery) addObject(objectType string, a attributes) {
 	key := Holding{Type: objectType}
 	var length, number, qpType uint64
@@ -145,7 +149,7 @@ func (q *ownershipQuery) addObject(objectType string, a attributes) {
 		}
 	}
 	if objectType == "qp" {
-		q.queuePairs[uint32(number)] = queuePair{key.Owner, int(uint8(qpType))}
+		q.queuePairs[uint32(number)] = queuePair{owner: key.Owner, kind: int(uint8(qpType))}
 	}
 	row, known := q.rows[key]
 	if !known {
@@ -160,6 +164,7 @@ func (q *ownershipQuery) addObject(objectType string, a attributes) {
 	}
 }
 
+// addSet decodes one entry of fill_res_counter_entry in nldev.c.
 func (q *ownershipQuery) addSet(a attributes) {
 	set := CounterSet{QPType: -1}
 	for a.next() {
@@ -177,9 +182,10 @@ func (q *ownershipQuery) addSet(a attributes) {
 	q.result.Sets = append(q.result.Sets, set)
 }
 
-// common returns what the listed queue pairs share.
+// common returns the owner and the type that all of the listed queue pairs share.
 func (q *ownershipQuery) common(entries attributes) (Owner, int) {
-	shared, first := queuePair{kind: -1}, true
+	shared := queuePair{kind: -1}
+	first := true
 	for entries.next() {
 		a := entries.nested()
 		if !a.find(attrQPNumber) {
@@ -190,7 +196,8 @@ func (q *ownershipQuery) common(entries attributes) (Owner, int) {
 			continue
 		}
 		if first {
-			shared, first = pair, false
+			shared = pair
+			first = false
 		}
 		if pair.owner != shared.owner {
 			shared.owner = Owner{}

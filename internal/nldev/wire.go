@@ -1,4 +1,5 @@
-// Package nldev speaks the read-only part of RDMA netlink (include/uapi/rdma/rdma_netlink.h).
+// Package nldev speaks the read-only part of RDMA netlink (include/uapi/rdma/rdma_netlink.h), and declares its
+// requests as questions to a host. The kernel's side is drivers/infiniband/core/nldev.c.
 //
 // It does not use a netlink library because a steady collection must not allocate;
 // BenchmarkNetlink in test/bench has the comparison.
@@ -13,15 +14,17 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
+// These describe struct nlmsghdr (include/uapi/linux/netlink.h).
 const (
 	headerSize   = 16
 	messageError = 2
 	messageDone  = 3
 	flagRequest  = 0x1
 	flagDump     = 0x300
-	nldevBase    = 5 << 10
+	nldevBase    = 5 << 10 // RDMA_NL_NLDEV, in its place in a message's type
 )
 
+// These are from enum rdma_nldev_command.
 const (
 	commandGet        = 1
 	commandPortGet    = 5
@@ -33,6 +36,7 @@ const (
 	commandStatStatus = 24
 )
 
+// These are from enum rdma_nldev_attr.
 const (
 	attrDeviceIndex  = 1
 	attrDeviceName   = 2
@@ -58,6 +62,7 @@ const (
 	attrCounterName  = 82
 	attrCounterValue = 83
 	attrOptional     = 95
+	attrParentName   = 100
 )
 
 var errMalformed = fmt.Errorf("%w netlink reply", fault.ErrMalformed)
@@ -68,7 +73,7 @@ type Socket interface {
 	Read(datagram []byte) (int, error)
 }
 
-// Conn asks one question at a time.
+// Conn makes one request at a time. It is not safe for concurrent use.
 type Conn struct {
 	Socket   Socket
 	sequence uint32
@@ -77,11 +82,15 @@ type Conn struct {
 }
 
 // Reset prepares c for another socket.
-func (c *Conn) Reset(socket Socket) { c.Socket, c.broken = socket, false }
+func (c *Conn) Reset(socket Socket) {
+	c.Socket = socket
+	c.broken = false
+}
 
 // Broken reports whether the socket may hold the rest of an abandoned reply.
 func (c *Conn) Broken() bool { return c.broken }
 
+// argument is an attribute of a request. All that we send have 32 bits.
 type argument struct {
 	kind  uint16
 	value uint32
@@ -89,17 +98,8 @@ type argument struct {
 
 // ask sends a request and gives the attributes of each reply to decode.
 func (c *Conn) ask(command, flags uint16, decode func([]byte) error, arguments ...argument) error {
-	order := binary.NativeEndian
-	c.sequence++
-	request := order.AppendUint32(c.buffer[:0], uint32(headerSize+8*len(arguments)))
-	request = order.AppendUint16(request, nldevBase+command)
-	request = order.AppendUint16(request, flagRequest|flags)
-	request = order.AppendUint32(order.AppendUint32(request, c.sequence), 0)
-	for _, a := range arguments {
-		request = order.AppendUint32(order.AppendUint16(order.AppendUint16(request, 8), a.kind), a.value)
-	}
-	c.broken = true
-	if _, err := c.Socket.Write(request); err != nil {
+	c.broken = true // It stays so unless the reply is read to its end.
+	if err := c.send(command, flags, arguments); err != nil {
 		return err
 	}
 	for {
@@ -111,15 +111,11 @@ func (c *Conn) ask(command, flags uint16, decode func([]byte) error, arguments .
 			return errMalformed
 		}
 		for rest := c.buffer[:size]; len(rest) > 0; {
-			if len(rest) < headerSize {
+			kind, payload, ok := c.firstMessage(rest)
+			if !ok {
 				return errMalformed
 			}
-			length := uint64(order.Uint32(rest))
-			if length < headerSize || length > uint64(len(rest)) || order.Uint32(rest[8:]) != c.sequence {
-				return errMalformed
-			}
-			kind, payload := order.Uint16(rest[4:]), rest[headerSize:length]
-			rest = rest[min(align(int(length)), len(rest)):]
+			rest = rest[min(align(headerSize+len(payload)), len(rest)):]
 			if kind == messageError || kind == messageDone {
 				c.broken = false
 				return status(payload)
@@ -135,6 +131,39 @@ func (c *Conn) ask(command, flags uint16, decode func([]byte) error, arguments .
 	}
 }
 
+func (c *Conn) send(command, flags uint16, arguments []argument) error {
+	const argumentSize = attrHeaderSize + 4
+	order := binary.NativeEndian
+	c.sequence++
+	request := order.AppendUint32(c.buffer[:0], uint32(headerSize+argumentSize*len(arguments)))
+	request = order.AppendUint16(request, nldevBase+command)
+	request = order.AppendUint16(request, flagRequest|flags)
+	request = order.AppendUint32(request, c.sequence)
+	request = order.AppendUint32(request, 0) // The kernel knows the sender without its port id.
+	for _, a := range arguments {
+		request = order.AppendUint16(request, argumentSize)
+		request = order.AppendUint16(request, a.kind)
+		request = order.AppendUint32(request, a.value)
+	}
+	_, err := c.Socket.Write(request)
+	return err
+}
+
+// firstMessage fails for a message that is cut short, or that answers another request than the last.
+func (c *Conn) firstMessage(datagram []byte) (kind uint16, payload []byte, ok bool) {
+	if len(datagram) < headerSize {
+		return 0, nil, false
+	}
+	order := binary.NativeEndian
+	length := uint64(order.Uint32(datagram))
+	sequence := order.Uint32(datagram[8:])
+	if length < headerSize || length > uint64(len(datagram)) || sequence != c.sequence {
+		return 0, nil, false
+	}
+	return order.Uint16(datagram[4:]), datagram[headerSize:length], true
+}
+
+// status decodes the error number with which both an error message and the end of a dump begin.
 func status(payload []byte) error {
 	if len(payload) < 4 {
 		return errMalformed
@@ -147,27 +176,33 @@ func status(payload []byte) error {
 
 func align(length int) int { return (length + 3) &^ 3 }
 
-// attributes steps through a run of attributes. A fault in a nested run is a fault of the whole.
+// attributes steps through a run of attributes. A malformed one sets bad, which nested runs share with the run
+// around them, so that a reply needs only one check at its end.
 type attributes struct {
 	rest, value []byte
 	kind        uint16
 	bad         *bool
 }
 
+// attrHeaderSize is that of struct nlattr: a length, which includes the header, and a kind.
+const attrHeaderSize = 4
+
 func (a *attributes) next() bool {
 	if len(a.rest) == 0 || *a.bad {
 		return false
 	}
 	length := 0
-	if len(a.rest) >= 4 {
+	if len(a.rest) >= attrHeaderSize {
 		length = int(binary.NativeEndian.Uint16(a.rest))
 	}
-	if length < 4 || length > len(a.rest) {
+	if length < attrHeaderSize || length > len(a.rest) {
 		*a.bad = true
 		return false
 	}
-	const flagBits = 0xc000 // only some nests say that they are nests
-	a.kind, a.value = binary.NativeEndian.Uint16(a.rest[2:])&^flagBits, a.rest[4:length]
+	// The flags are of no use, because the kernel sets NLA_F_NESTED on only some of its nests.
+	const flagBits = 0xc000
+	a.kind = binary.NativeEndian.Uint16(a.rest[2:]) &^ flagBits
+	a.value = a.rest[attrHeaderSize:length]
 	a.rest = a.rest[min(align(length), len(a.rest)):]
 	return true
 }
@@ -199,7 +234,7 @@ func (a *attributes) number() uint64 {
 	return 0
 }
 
-func verdict(bad bool) error {
+func malformedIf(bad bool) error {
 	if bad {
 		return errMalformed
 	}

@@ -19,12 +19,12 @@ const (
 	Version = 1
 )
 
-// Limits. A moment of 256 ports takes about 1 MiB and 50,000 values.
+// These limits keep a damaged file from using up the memory. A moment of 256 ports takes about 1 MiB and 50,000 values.
 const (
 	MaxMoments    = 10_000
 	maxSize       = 128 << 20
 	maxMomentSize = 16 << 20
-	maxValues     = 1 << 20 // a value can take far more memory than text
+	maxValues     = 1 << 20 // A short value can take far more memory than its text.
 )
 
 type header struct {
@@ -52,15 +52,18 @@ func (r *Recording) Add(m *Moment) error {
 }
 
 func (r *Recording) addLine(line []byte) error {
+	// Nearly every value follows a comma or a brace, so they can be counted before anything is decoded.
+	values := bytes.Count(line, []byte(",")) + bytes.Count(line, []byte("{"))
 	switch {
-	case len(line) > maxMomentSize || bytes.Count(line, []byte(","))+bytes.Count(line, []byte("{")) > maxValues:
+	case len(line) > maxMomentSize || values > maxValues:
 		return errMomentTooLarge
 	case r.size+len(line) > maxSize:
 		return fmt.Errorf("larger than the limit of %d MiB uncompressed", maxSize>>20)
 	case len(r.moments) == MaxMoments:
 		return fmt.Errorf("more than the limit of %d moments", MaxMoments)
 	}
-	r.moments, r.size = append(r.moments, line), r.size+len(line)
+	r.moments = append(r.moments, line)
+	r.size += len(line)
 	return nil
 }
 
@@ -68,14 +71,14 @@ var errMomentTooLarge = fmt.Errorf("a moment exceeds the limit of %d MiB or %d v
 
 func (r *Recording) moment(i int) *Moment {
 	m := new(Moment)
-	_ = json.Unmarshal(r.moments[i], m) // checked when it was added
+	_ = m.UnmarshalJSON(r.moments[i]) // The line was checked when it was added.
 	return m
 }
 
 // Write stores the recording as gzip-compressed lines of JSON.
 func (r *Recording) Write(w io.Writer) error {
-	compressed, _ := gzip.NewWriterLevel(w, gzip.BestCompression) // fails for a wrong level only
-	if err := json.NewEncoder(compressed).Encode(header{formatName, Version, len(r.moments)}); err != nil {
+	compressed, _ := gzip.NewWriterLevel(w, gzip.BestCompression) // It fails only for a wrong level.
+	if err := json.NewEncoder(compressed).Encode(header{Format: formatName, Version: Version, Moments: len(r.moments)}); err != nil {
 		return err
 	}
 	for _, line := range r.moments {
@@ -96,21 +99,16 @@ func Read(from io.Reader) (*Recording, error) {
 }
 
 func read(input *bufio.Reader) (*Recording, error) {
-	var plain io.Reader = input
-	if magic, _ := input.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if plain, err = gzip.NewReader(input); err != nil {
-			return nil, err
-		}
+	plain, err := decompress(input)
+	if err != nil {
+		return nil, err
 	}
-	lines := bufio.NewScanner(io.LimitReader(plain, 2*maxSize)) // blank lines count too
-	lines.Buffer(nil, maxMomentSize+2)
-	var head header
-	if !lines.Scan() || json.Unmarshal(text.Trim(lines.Bytes()), &head) != nil || head.Format != formatName {
-		return nil, errors.New("not made by 'otelrdma record'")
-	}
-	if head.Version < 1 || head.Version > Version {
-		return nil, fmt.Errorf("format version %d, but this release reads up to %d", head.Version, Version)
+	// Blank lines do not count towards maxSize, so the input needs a limit of its own.
+	lines := bufio.NewScanner(io.LimitReader(plain, 2*maxSize))
+	lines.Buffer(nil, maxMomentSize+len("\r\n"))
+	head, err := readHeader(lines)
+	if err != nil {
+		return nil, err
 	}
 	r := new(Recording)
 	for lines.Scan() && lines.Err() == nil {
@@ -121,7 +119,7 @@ func read(input *bufio.Reader) (*Recording, error) {
 		if err := r.addLine(bytes.Clone(line)); err != nil {
 			return nil, err
 		}
-		if err := json.Unmarshal(line, new(Moment)); err != nil {
+		if err := checkLine(line); err != nil {
 			return nil, fmt.Errorf("moment %d: %w", r.Len(), err)
 		}
 	}
@@ -134,4 +132,39 @@ func read(input *bufio.Reader) (*Recording, error) {
 		return nil, fmt.Errorf("it has %d moments and announces %d", r.Len(), head.Moments)
 	}
 	return r, nil
+}
+
+// decompress also accepts a recording that somebody has unpacked, to read or to edit it.
+func decompress(input *bufio.Reader) (io.Reader, error) {
+	const gzipMagic = "\x1f\x8b"
+	start, _ := input.Peek(len(gzipMagic))
+	if string(start) != gzipMagic {
+		return input, nil
+	}
+	return gzip.NewReader(input)
+}
+
+var errNotARecording = errors.New("not made by 'otelrdma record'")
+
+func readHeader(lines *bufio.Scanner) (header, error) {
+	if !lines.Scan() {
+		return header{}, errNotARecording
+	}
+	var head header
+	err := json.Unmarshal(text.Trim(lines.Bytes()), &head)
+	if err != nil || head.Format != formatName {
+		return header{}, errNotARecording
+	}
+	if head.Version < 1 || head.Version > Version {
+		return header{}, fmt.Errorf("format version %d, but this release reads up to %d", head.Version, Version)
+	}
+	return head, nil
+}
+
+func checkLine(line []byte) error {
+	var m Moment
+	if err := m.UnmarshalJSON(line); err != nil {
+		return err
+	}
+	return m.check()
 }

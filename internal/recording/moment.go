@@ -1,113 +1,129 @@
-// Package recording stores what the readers were told by a host, and tells it again.
-// docs/recordings.md describes the file.
+// Package recording stores the answers that a host gave to the readers, and gives them again.
+//
+// It knows no question and no file by name: readers declare those in package host, with what is harmless in them.
+// docs/recordings.md describes the format.
 package recording
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
-	"io/fs"
-	"syscall"
 	"time"
 
-	"github.com/otelrdma/otelrdma/internal/bpf"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
-// Moment holds the answers of one collection, by question. What was absent has no entry.
-// Its JSON form, with that of the types it uses, is the file format.
+// Moment holds the answers of one collection. What was absent has no entry.
 type Moment struct {
-	Time        time.Time                 `json:"time,omitzero"`
-	Files       Answers[string]           `json:"files,omitempty"`
-	Directories Answers[[]host.Entry]     `json:"directories,omitempty"`
-	IDs         Answers[uint64]           `json:"ids,omitempty"`
-	Links       Answers[string]           `json:"links,omitempty"`
-	Devices     Answers[[]nldev.Device]   `json:"devices,omitempty"`
-	Status      Answers[nldev.Status]     `json:"port_status,omitempty"`
-	Counters    Answers[[]nldev.Counter]  `json:"port_counters,omitempty"`
-	Optional    Answers[[]nldev.Counter]  `json:"optional_counters,omitempty"`
-	Resources   Answers[[]nldev.Counter]  `json:"resources,omitempty"`
-	Ownership   Answers[nldev.Ownership]  `json:"ownership,omitempty"`
-	RDS         Answers[host.Rows]        `json:"rds,omitempty"`
-	EBPF        Answers[[]bpf.Row]        `json:"ebpf,omitempty"`
-	Ethtool     Answers[[]nldev.Counter]  `json:"ethtool,omitempty"`
-	Processes   Answers[host.Process]     `json:"processes,omitempty"`
-	Namespaces  Answers[[]host.Namespace] `json:"namespaces,omitempty"`
-	Inside      map[uint64]*Moment        `json:"inside,omitempty"`
+	Time time.Time
+
+	// These have the answers of host.Files, by path.
+	Files       Answers[string]
+	Directories Answers[[]host.Entry]
+	IDs         Answers[uint64]
+	Links       Answers[string]
+
+	// Questions has the answers to all questions, by section and then by key.
+	Questions map[string]Answers[json.RawMessage]
+	// Inside has what was read in other network namespaces, by their ids.
+	Inside map[uint64]*Moment
 }
 
-// Keys of the questions that take no argument.
-const (
-	All    = "all"
-	RDS    = "rds"
-	Server = "nfs_server"
-)
-
-// PortKey is the key of a question about a port.
-func PortKey(port nldev.Port) string { return fmt.Sprintf("%d/%d", port.Device, port.Number) }
-
-// Answers are the answers to one kind of question.
-type Answers[T any] map[string]Answer[T]
-
-// Answer is a value or a failure.
-type Answer[T any] struct {
-	Value T      `json:"value,omitzero"`
-	Error string `json:"error,omitempty"`
-	Kind  string `json:"kind,omitempty"`
+// MarshalJSON writes a moment as one object, in which each question's section stands beside those of the files.
+func (m *Moment) MarshalJSON() ([]byte, error) {
+	object := map[string]any{}
+	if !m.Time.IsZero() {
+		object["time"] = m.Time
+	}
+	addUnlessEmpty(object, "files", m.Files)
+	addUnlessEmpty(object, "directories", m.Directories)
+	addUnlessEmpty(object, "ids", m.IDs)
+	addUnlessEmpty(object, "links", m.Links)
+	addUnlessEmpty(object, "inside", m.Inside)
+	for section, answers := range m.Questions {
+		addUnlessEmpty(object, section, answers)
+	}
+	return json.Marshal(object)
 }
 
-var (
-	kinds = map[string]error{"forbidden": fault.ErrForbidden, "malformed": fault.ErrMalformed}
-	// Readers tell these apart. They go by name, as numbers differ between systems.
-	errnos = map[string]error{"EINVAL": syscall.EINVAL, "EFAULT": syscall.EFAULT, "EMSGSIZE": syscall.EMSGSIZE, "EOPNOTSUPP": syscall.EOPNOTSUPP}
+func addUnlessEmpty[K comparable, V any](object map[string]any, name string, members map[K]V) {
+	if len(members) > 0 {
+		object[name] = members
+	}
+}
 
-	errNotRecorded = storedError{"absent from the recording", fs.ErrNotExist}
-)
+// UnmarshalJSON passes over the sections that no question has declared, as a later release may have written them.
+func (m *Moment) UnmarshalJSON(encoded []byte) error { return m.decode(encoded, true) }
 
-// Failure stores an error.
-func Failure[T any](err error) Answer[T] {
-	answer := Answer[T]{Error: err.Error()}
-	for name, kind := range kinds {
-		if errors.Is(fault.KindOf(err), kind) {
-			answer.Kind = name
+// decode reads the namespaces inside a moment, but none inside those. Readers never go deeper, and each level of a
+// damaged file would be scanned once more.
+func (m *Moment) decode(encoded []byte, withInside bool) error {
+	var object map[string]json.RawMessage
+	if err := json.Unmarshal(encoded, &object); err != nil {
+		return err
+	}
+	var inside map[uint64]json.RawMessage
+	fields := map[string]any{
+		"time": &m.Time, "files": &m.Files, "directories": &m.Directories, "ids": &m.IDs, "links": &m.Links, "inside": &inside,
+	}
+	declared := host.Sections()
+	for name, member := range object {
+		var err error
+		if field, isField := fields[name]; isField {
+			err = json.Unmarshal(member, field)
+		} else if _, isQuestion := declared[name]; isQuestion {
+			err = json.Unmarshal(member, new(m.section(name)))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	for name, errno := range errnos {
-		if errors.Is(err, errno) {
-			answer.Kind = name
+	if !withInside {
+		return nil
+	}
+	for id, member := range inside {
+		if err := m.namespace(id).decode(member, false); err != nil {
+			return fmt.Errorf("namespace %d: %w", id, err)
 		}
 	}
-	return answer
+	return nil
 }
 
-type storedError struct {
-	message string
-	cause   error
+// check reports an answer that does not have its question's type, so that a damaged file is refused when it is opened.
+func (m *Moment) check() error {
+	declared := host.Sections()
+	for section, answers := range m.Questions {
+		for _, answer := range answers {
+			if err := decodeValue(answer.Value, declared[section].NewAnswer()); err != nil {
+				return fmt.Errorf("%s: %w", section, err)
+			}
+		}
+	}
+	for id, inside := range m.Inside {
+		if err := inside.check(); err != nil {
+			return fmt.Errorf("namespace %d: %w", id, err)
+		}
+	}
+	return nil
 }
 
-func (e storedError) Error() string { return e.message }
-func (e storedError) Unwrap() error { return e.cause }
-
-func (a Answers[T]) get(key string) (T, error) {
-	answer, found := a[key]
-	switch {
-	case !found:
-		return answer.Value, errNotRecorded
-	case answer.Error == "":
-		return answer.Value, nil
+// section returns the answers to one question, and adds the section if it is new.
+func (m *Moment) section(name string) Answers[json.RawMessage] {
+	if m.Questions == nil {
+		m.Questions = map[string]Answers[json.RawMessage]{}
 	}
-	var nothing T
-	if errno, ok := errnos[answer.Kind]; ok {
-		return nothing, storedError{answer.Error, errno}
+	if m.Questions[name] == nil {
+		m.Questions[name] = Answers[json.RawMessage]{}
 	}
-	return nothing, storedError{answer.Error, kinds[answer.Kind]}
+	return m.Questions[name]
 }
 
-// Set stores an answer.
-func (a *Answers[T]) Set(key string, answer Answer[T]) {
-	if *a == nil {
-		*a = Answers[T]{}
+// namespace returns what was read in another network namespace, and adds the namespace if it is new.
+func (m *Moment) namespace(id uint64) *Moment {
+	if m.Inside == nil {
+		m.Inside = map[uint64]*Moment{}
 	}
-	(*a)[key] = answer
+	if m.Inside[id] == nil {
+		m.Inside[id] = new(Moment)
+	}
+	return m.Inside[id]
 }

@@ -1,216 +1,159 @@
 package recording
 
 import (
-	"bytes"
+	"encoding/json"
 	"maps"
-	"net/netip"
-	"path"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
+	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/internal/nldev"
-	"github.com/otelrdma/otelrdma/internal/text"
+	"github.com/otelrdma/otelrdma/internal/redact"
 )
 
-// Redact rewrites a moment in place.
+// redactedError takes the place of an error's text that is not known to be harmless.
+const redactedError = "an error whose text was redacted"
+
+// Redactor reduces the moments of one recording to what has been declared harmless in package host.
+// It builds each moment anew from that, so whatever has no declaration is left out.
+type Redactor struct {
+	names          redact.Names
+	rules          fileRules
+	sections       map[string]host.Section
+	harmlessErrors map[string]bool
+	undeclared     map[string]bool
+}
+
+// NewRedactor returns a Redactor. Use the same one for all moments of a recording, so that they agree on the stand-ins.
+func NewRedactor() *Redactor {
+	r := &Redactor{
+		rules:          declaredFileRules(),
+		sections:       host.Sections(),
+		harmlessErrors: map[string]bool{},
+		undeclared:     map[string]bool{},
+	}
+	for _, message := range []string{noAnswer, host.ErrTooLarge.Error(), host.ErrTooMany.Error()} {
+		r.harmlessErrors[message] = true
+	}
+	const maxErrno = 530 // The kernel's internal numbers end here (include/linux/errno.h), and drivers let some through.
+	for number := range syscall.Errno(maxErrno) {
+		r.harmlessErrors[(number + 1).Error()] = true
+	}
+	for _, section := range r.sections {
+		for _, err := range section.HarmlessErrors {
+			r.harmlessErrors[err.Error()] = true
+		}
+	}
+	return r
+}
+
+// Undeclared lists the answers that were left out so far because nothing was declared about them, each as its section
+// and its key. Any entry means that a reader lacks a declaration. The keys are the real ones, and are not redacted.
+func (r *Redactor) Undeclared() []string { return slices.Sorted(maps.Keys(r.undeclared)) }
+
+// Redact replaces a moment by its redacted form.
 func (r *Redactor) Redact(m *Moment) {
-	rewrite(&m.Directories, r.path, func(dir string, entries []host.Entry) []host.Entry {
-		for i := range entries {
-			entries[i].Name = r.entry(dir, entries[i].Name)
-		}
-		return entries
-	})
-	rewrite(&m.Files, r.path, r.content)
-	rewrite(&m.IDs, r.path, func(_ string, id uint64) uint64 { return id })
-	rewrite(&m.Links, r.path, func(link, target string) string {
-		if path.Base(link) == "master" {
-			return r.netdev(target)
-		}
-		// PCI addresses are the same in every machine of a model. Names on other buses may be GUIDs.
-		if path.Base(link) == "driver" || strings.Count(target, ":") == 2 {
-			return target
-		}
-		return r.rename("bus%d", target)
-	})
-	rewrite(&m.Devices, same, func(_ string, devices []nldev.Device) []nldev.Device {
-		for i := range devices {
-			devices[i].Name = r.device(devices[i].Name)
-			devices[i].Parent = r.device(devices[i].Parent)
-		}
-		return devices
-	})
-	rewrite(&m.Status, same, func(_ string, status nldev.Status) nldev.Status {
-		status.Netdev = r.netdev(status.Netdev)
-		return status
-	})
-	rewrite(&m.Ethtool, r.netdev, func(_ string, counters []nldev.Counter) []nldev.Counter { return counters })
-	rewrite(&m.RDS, same, r.rdsRows)
-	rewrite(&m.Processes, same, r.process)
+	redacted := Moment{
+		Time:        m.Time,
+		Directories: redactAnswers(r, "directories", m.Directories, r.directory),
+		Files:       redactAnswers(r, "files", m.Files, r.file),
+		IDs:         redactAnswers(r, "ids", m.IDs, r.id),
+		Links:       redactAnswers(r, "links", m.Links, r.link),
+		Questions:   map[string]Answers[json.RawMessage]{},
+		Inside:      m.Inside,
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Questions)) {
+		redacted.Questions[name] = redactAnswers(r, name, m.Questions[name], r.question(r.sections[name]))
+	}
 	for _, id := range slices.Sorted(maps.Keys(m.Inside)) {
-		r.Redact(m.Inside[id])
+		r.Redact(redacted.Inside[id])
 	}
+	*m = redacted
 }
 
-func rewrite[T any](answers *Answers[T], newKey func(string) string, newValue func(key string, value T) T) {
-	old := *answers
-	*answers = nil
-	for _, key := range slices.Sorted(maps.Keys(old)) {
-		answer := old[key]
-		if answer.Error == "" {
-			answer.Value = newValue(key, answer.Value)
-		}
-		answers.Set(newKey(key), answer)
-	}
-}
+// redaction returns what may stay of a key and its value, unless nothing has been declared about them.
+// The value of a failed read is zero.
+type redaction[T any] func(key string, value T) (redactedKey string, redactedValue T, declared bool)
 
-type rule struct {
-	pattern string
-	replace func(*Redactor, string) string
-}
-
-var (
-	// entryRules say what the names in a directory are.
-	entryRules = []rule{
-		{"sys/class/infiniband", (*Redactor).device},
-		{"sys/class/infiniband/*/device/physfn/infiniband", (*Redactor).device},
-		{"sys/class/infiniband/*/device/../infiniband", (*Redactor).device},
-		{"sys/class/infiniband/*/device/net", (*Redactor).netdev},
-		{"sys/class/net", (*Redactor).netdev},
-		{"sys/class/net/*", (*Redactor).netdevEntry},
-		{"sys/class/net/*/device/infiniband", (*Redactor).device},
-		{"sys/class/rtrs-*", (*Redactor).session},
-		{"sys/class/rtrs-*/*/paths", (*Redactor).rtrsPath},
-	}
-	// lineRules say what the lines of a file are. A reader that takes a name from a new file needs one.
-	lineRules = []rule{
-		{"sys/class/infiniband/*/node_guid", (*Redactor).guid},
-		{"sys/class/infiniband/*/ports/*/gid_attrs/ndevs/*", (*Redactor).netdev},
-		{"sys/class/net/*/bonding/slaves", (*Redactor).netdevs},
-		{"sys/class/rtrs-*/*/paths/*/hca_name", (*Redactor).device},
-		{"sys/kernel/irq/*/actions", (*Redactor).interrupt},
-		{"proc/net/sdp", (*Redactor).sdpSocket},
-		{"proc/self/mount*", (*Redactor).mount},
-	}
-)
-
-func ruleFor(rules []rule, name string) (rule, bool) {
-	for _, candidate := range rules {
-		if matches, _ := path.Match(candidate.pattern, name); matches {
-			return candidate, true
+// redactAnswers goes through the keys in order, so that the same host always gets the same stand-ins.
+func redactAnswers[T any](r *Redactor, section string, answers Answers[T], apply redaction[T]) Answers[T] {
+	var redacted Answers[T]
+	for _, key := range slices.Sorted(maps.Keys(answers)) {
+		answer := answers[key]
+		redactedKey, value, declared := apply(key, answer.Value)
+		switch {
+		case !declared:
+			r.undeclared[section+" "+key] = true
+		case answer.Error != "":
+			redacted.Set(redactedKey, redactFailure(r, answer))
+		default:
+			redacted.Set(redactedKey, Answer[T]{Value: value})
 		}
 	}
-	return rule{}, false
+	return redacted
 }
 
-func (r *Redactor) entry(dir, name string) string {
-	if found, ok := ruleFor(entryRules, dir); ok {
-		return found.replace(r, name)
+// redactFailure keeps an error's kind, which is all that readers act on. Its text may quote a path or a name.
+func redactFailure[T any](r *Redactor, failure Answer[T]) Answer[T] {
+	redacted := Answer[T]{Error: redactedError}
+	if r.harmlessErrors[failure.Error] {
+		redacted.Error = failure.Error
 	}
-	return name
-}
-
-func (r *Redactor) path(name string) string {
-	dir, base := path.Split(name)
-	if dir = strings.TrimSuffix(dir, "/"); dir == "" {
-		return name
+	if causeOf(failure.Kind) != nil {
+		redacted.Kind = failure.Kind
 	}
-	return r.path(dir) + "/" + r.entry(dir, base)
+	return redacted
 }
 
-func (r *Redactor) content(name, content string) string {
-	found, ok := ruleFor(lineRules, name)
-	if !ok {
-		return content
+func (r *Redactor) directory(path string, entries []host.Entry) (string, []host.Entry, bool) {
+	path, rules, ok := r.rules.redactPath(&r.names, path)
+	if !ok || rules.here().Entries == nil {
+		return "", nil, false
 	}
-	var out strings.Builder
-	for line := range text.Lines([]byte(content)) {
-		out.WriteString(found.replace(r, line) + "\n")
-	}
-	return out.String()
-}
-
-func (r *Redactor) netdevs(line string) string {
-	return strings.Join(each(r.netdev)(strings.Fields(line)), " ")
-}
-
-// netdevEntry renames the links in a netdev's directory that are named after the netdevs below and above it.
-func (r *Redactor) netdevEntry(name string) string {
-	for _, prefix := range []string{"lower_", "upper_"} {
-		if netdev, ok := strings.CutPrefix(name, prefix); ok {
-			return prefix + r.netdev(netdev)
+	kept := []host.Entry{}
+	for _, entry := range entries {
+		if name := rules.entry(&r.names, entry.Name); name != "" {
+			kept = append(kept, host.Entry{Name: name, ID: entry.ID})
 		}
 	}
-	return name
+	return path, kept, true
 }
 
-// interrupt keeps the word that marks a completion interrupt. The rest may name a netdev.
-func (r *Redactor) interrupt(line string) string {
-	return regexp.MustCompile(`(?i)comp|ceq|-nq`).FindString(line)
-}
-
-// sdpSocket blanks the addresses, the user and the inode, which no reader uses.
-func (r *Redactor) sdpSocket(line string) string {
-	words := strings.Fields(line)
-	switch {
-	case words[0] == "sl":
-		return line
-	case len(words) < 7:
-		return "garbled"
+func (r *Redactor) file(path, content string) (string, string, bool) {
+	path, rules, ok := r.rules.redactPath(&r.names, path)
+	filter := rules.here().Content
+	if !ok || filter == nil {
+		return "", "", false
 	}
-	return words[0] + " 00000000:0000 00000000:0000 0 0 " + strings.Join(words[len(words)-2:], " ")
+	return path, filter(&r.names, content), true
 }
 
-func (r *Redactor) mount(line string) string {
-	words := strings.Fields(line)
-	switch {
-	case words[0] == "xprt:":
-		return line
-	case words[0] == "opts:":
-		return words[0] + " " + r.mountOptions(strings.Join(words[1:], ""))
-	case words[0] == "device" && len(words) >= 5:
-		return "device " + r.export(words[1]) + " mounted on " + r.rename("/mount%d", words[4]) + " with fstype nfs"
-	case words[0] != "device" && len(words) >= 4:
-		return r.export(words[0]) + " " + r.rename("/mount%d", words[1]) + " nfs " + r.mountOptions(words[3]) + " 0 0"
+func (r *Redactor) link(path, target string) (string, string, bool) {
+	path, rules, ok := r.rules.redactPath(&r.names, path)
+	filter := rules.here().Link
+	if !ok || filter == nil {
+		return "", "", false
 	}
-	return "device garbled"
+	return path, filter(&r.names, target), true
 }
 
-func (r *Redactor) export(device string) string {
-	server, export := text.SplitExport(device)
-	return r.host(server) + ":" + r.rename("/export%d", export)
+// id keeps the number, which is an inode's and says nothing about a site.
+func (r *Redactor) id(path string, id uint64) (string, uint64, bool) {
+	path, _, ok := r.rules.redactPath(&r.names, path)
+	return path, id, ok
 }
 
-func (r *Redactor) mountOptions(list string) string {
-	return strings.Join(each(func(option string) string {
-		if address, ok := strings.CutPrefix(option, "addr="); ok {
-			return "addr=" + r.host(address)
+func (r *Redactor) question(section host.Section) redaction[json.RawMessage] {
+	return func(key string, encoded json.RawMessage) (string, json.RawMessage, bool) {
+		if section.RedactKey == nil || section.RedactAnswer == nil {
+			return "", nil, false
 		}
-		return option
-	})(strings.Split(list, ",")), ",")
-}
-
-// rdsRows replaces the two addresses that follow each other in a row.
-func (r *Redactor) rdsRows(option string, rows host.Rows) host.Rows {
-	number, _ := strconv.Atoi(option)
-	layout, ok := map[int]struct{ offset, size int }{
-		10001: {16, 4}, 10003: {12, 4}, 10004: {12, 4}, 10005: {12, 4},
-		10011: {16, 16}, 10012: {12, 16}, 10013: {12, 16}, 10014: {12, 16},
-	}[number]
-	if !ok {
-		return rows
-	}
-	if rows.Size < layout.offset+2*layout.size {
-		return host.Rows{Size: rows.Size, Data: make([]byte, len(rows.Data))}
-	}
-	rows.Data = bytes.Clone(rows.Data[:len(rows.Data)/rows.Size*rows.Size])
-	for row := range slices.Chunk(rows.Data, rows.Size) {
-		for field := range slices.Chunk(row[layout.offset:][:2*layout.size], layout.size) {
-			address, _ := netip.AddrFromSlice(field)
-			copy(field, r.address(address).AsSlice())
+		redactedKey := section.RedactKey(&r.names, key)
+		answer := section.NewAnswer()
+		if redactedKey == "" || decodeValue(encoded, answer) != nil {
+			return "", nil, false
 		}
+		section.RedactAnswer(&r.names, key, answer)
+		redacted, err := encodeValue(answer)
+		return redactedKey, redacted, err == nil
 	}
-	return rows
 }

@@ -1,4 +1,6 @@
 // Package root decides what a root names: a live host, a tree of files or a recording.
+//
+// It is a package of its own because it needs both host and recording, and recording imports host.
 package root
 
 import (
@@ -29,7 +31,7 @@ func Open(root string) (host.Kernel, error) {
 }
 
 func open(root string) (host.Kernel, error) {
-	root, err := filepath.Abs(root) // the process may change its directory later
+	root, err := filepath.Abs(root) // The process may change its working directory later.
 	if err != nil {
 		return nil, err
 	}

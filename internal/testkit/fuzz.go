@@ -28,11 +28,12 @@ func Fuzz(f *testing.F, seeds []string, put func(k *Kernel, content string)) {
 	})
 }
 
-// hasHugeNumber looks for 17 digits in a row, or for binary content.
+// hasHugeNumber reports whether content may hold a value near 2^63: it has 17 digits in a row, or is binary.
 func hasHugeNumber(content string) bool {
 	digits := 0
 	for _, b := range []byte(content) {
-		if digits++; b < '0' || b > '9' {
+		digits++
+		if b < '0' || b > '9' {
 			digits = 0
 		}
 		if digits == 17 || b == 0 {

@@ -45,11 +45,11 @@ func (k *Kernel) AddMLX5(name string) {
 		hw_counters/np_cnp_sent 2`)
 }
 
-// AddNetlink makes netlink know a device whose first port is active, and has those hardware counters.
+// AddNetlink makes netlink know a device whose first port is active and has the given hardware counters.
 func (k *Kernel) AddNetlink(name string, index uint32, netdev, counters string) {
 	s := &k.Sockets
 	s.Devices.Set(recording.All, Value(append(s.Devices[recording.All].Value, nldev.Device{Name: name, Index: index})))
-	key := recording.PortKey(nldev.Port{Device: index, Number: 1})
+	key := nldev.Port{Device: index, Number: 1}.Key()
 	s.Status.Set(key, Value(nldev.Status{State: 4, PhysicalState: 5, Netdev: netdev}))
 	s.Counters.Set(key, Value(Counters(counters)))
 	if netdev != "" {
@@ -74,7 +74,8 @@ func (k *Kernel) SetRDSCounters(counters string) {
 func (k *Kernel) SetRDSTable(option int, rows ...[]byte) {
 	var table host.Rows
 	for _, row := range rows {
-		table.Size, table.Data = len(row), append(table.Data, row...)
+		table.Size = len(row)
+		table.Data = append(table.Data, row...)
 	}
 	k.Sockets.RDS.Set(fmt.Sprint(option), Value(table))
 }

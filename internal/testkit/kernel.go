@@ -2,7 +2,6 @@ package testkit
 
 import (
 	"cmp"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,38 +12,44 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/internal/nldev"
-	"github.com/otelrdma/otelrdma/internal/recording"
 )
 
-// Kernel is a host in memory whose files can fail and hang. Its sockets answer from Sockets, which may be changed between collections.
+// Kernel is a host in memory, whose files and questions can be made to fail and to hang.
 type Kernel struct {
-	recording.Replay
-	Sockets recording.Moment
+	// Sockets has the answers to the usual questions, and may be changed between collections. For others, see [Answers].
+	Sockets Sockets
 
-	mu     sync.Mutex
-	root   entry
-	lastID uint64
-	hooks  map[string]func() error
-	reads  map[string]int
+	mu        sync.Mutex
+	root      entry
+	lastID    uint64
+	questions map[string]answerer // by section
+	inside    map[uint64]*Kernel  // by network namespace
+	hooks     map[string]func() error
+	reads     map[string]int
 }
 
+// entry is a file, a link or a directory.
 type entry struct {
 	id       uint64
-	content  string
+	content  string // or a link's target
 	isLink   bool
 	children map[string]*entry
 }
 
-// NewKernel returns a host without anything.
+// NewKernel returns a host that has nothing.
 func NewKernel() *Kernel {
-	k := &Kernel{hooks: map[string]func() error{}, reads: map[string]int{}}
-	k.Replay = func() *recording.Moment { return &k.Sockets }
+	k := &Kernel{
+		questions: map[string]answerer{},
+		inside:    map[uint64]*Kernel{},
+		hooks:     map[string]func() error{},
+		reads:     map[string]int{},
+	}
+	k.Sockets = socketsOf(k)
 	return k
 }
 
+// find returns the entry at a path. If there is none, it either creates it with its directories or returns nil.
 func (k *Kernel) find(name string, create bool) *entry {
 	at := &k.root
 	for element := range strings.SplitSeq(name, "/") {
@@ -52,9 +57,10 @@ func (k *Kernel) find(name string, create bool) *entry {
 			if !create {
 				return nil
 			}
-			if k.lastID++; at.children == nil {
+			if at.children == nil {
 				at.children = map[string]*entry{}
 			}
+			k.lastID++
 			at.children[element] = &entry{id: k.lastID}
 		}
 		at = at.children[element]
@@ -79,7 +85,9 @@ func (k *Kernel) Put(dir string, lines ...string) {
 		target, isLink := strings.CutPrefix(content, "-> ")
 		k.mu.Lock()
 		file := k.find(path.Join(dir, name), true)
-		if file.content, file.isLink = target, isLink; !isLink {
+		file.content = target
+		file.isLink = isLink
+		if !isLink {
 			file.content += "\n"
 		}
 		k.mu.Unlock()
@@ -100,14 +108,19 @@ func (k *Kernel) Move(name, newName string) {
 // Remove removes an entry and all below it.
 func (k *Kernel) Remove(name string) { k.Move(name, "") }
 
-// Hook runs before each read of what matches a path.Match pattern, and may fail or block it. nil removes it.
-// Sockets have the names "netlink/<request>/<device index>", "ethtool/<netdev>" and "ebpf".
+// Hook runs before each read of what matches a path.Match pattern, and may fail or block it. A nil hook
+// removes the pattern's.
+//
+// A question has the name "<section>/<key>", such as "ethtool/eth0" or "ebpf/rds". Three have shorter ones:
+// "netlink/counters/<device index>" for all ports of a device, "netlink/owners/<device index>", and "ebpf" for the NFS server.
 func (k *Kernel) Hook(pattern string, hook func() error) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.hooks[pattern] = hook; hook == nil {
+	if hook == nil {
 		delete(k.hooks, pattern)
+		return
 	}
+	k.hooks[pattern] = hook
 }
 
 // Fail makes reads fail.
@@ -144,6 +157,7 @@ func (k *Kernel) ForgetReads() {
 	clear(k.reads)
 }
 
+// touch counts a read and runs its hook, which may block and so runs without the lock.
 func (k *Kernel) touch(name string) error {
 	k.mu.Lock()
 	k.reads[name]++
@@ -205,37 +219,28 @@ func (k *Kernel) LinkName(name string) (string, error) {
 	return path.Base(found.content), nil
 }
 
-// PortCounters implements host.Netlink.
-func (k *Kernel) PortCounters(port nldev.Port, into []nldev.Counter) ([]nldev.Counter, error) {
-	if err := k.touch(fmt.Sprint("netlink/counters/", port.Device)); err != nil {
-		return nil, err
+// Inside returns the host as another network namespace sees it, which at first has nothing.
+// The namespace is found only if it is in Sockets.Namespaces, and its process in Sockets.Processes.
+func (k *Kernel) Inside(namespace uint64) *Kernel {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.inside[namespace] == nil {
+		k.inside[namespace] = NewKernel()
 	}
-	return k.Replay.PortCounters(port, into)
+	return k.inside[namespace]
 }
 
-// Ownership implements host.Netlink.
-func (k *Kernel) Ownership(device uint32) (nldev.Ownership, error) {
-	if err := k.touch(fmt.Sprint("netlink/owners/", device)); err != nil {
-		return nldev.Ownership{}, err
-	}
-	return k.Replay.Ownership(device)
-}
+// Enter implements host.Kernel.
+func (k *Kernel) Enter(namespace host.Namespace) host.Kernel { return k.Inside(namespace.ID) }
 
-// Ethtool implements host.Probes.
-func (k *Kernel) Ethtool(netdev string, last []nldev.Counter) ([]nldev.Counter, error) {
-	if err := k.touch("ethtool/" + netdev); err != nil {
-		return nil, err
-	}
-	return k.Replay.Ethtool(netdev, last)
-}
+// Hold implements host.Kernel.
+func (k *Kernel) Hold() {}
 
-// NFSServerTrace implements host.Probes.
-func (k *Kernel) NFSServerTrace() ([]bpf.Row, error) {
-	if err := k.touch("ebpf"); err != nil {
-		return nil, err
-	}
-	return k.Replay.NFSServerTrace()
-}
+// Release implements host.Kernel.
+func (k *Kernel) Release() {}
+
+// Close implements host.Kernel.
+func (k *Kernel) Close() error { return nil }
 
 // Tree writes the files to a new directory, each changed by edit if that is not nil.
 func (k *Kernel) Tree(t testing.TB, edit func(string) string) string {
@@ -262,19 +267,4 @@ func (k *Kernel) Tree(t testing.TB, edit func(string) string) string {
 		t.Fatal(err)
 	}
 	return root
-}
-
-// Value is a socket's answer.
-func Value[T any](value T) recording.Answer[T] { return recording.Answer[T]{Value: value} }
-
-// Counters parses "name value name value ...", with or without colons.
-func Counters(words string) (counters []nldev.Counter) {
-	for pair := range slices.Chunk(strings.Fields(strings.ReplaceAll(words, ":", " ")), 2) {
-		counter := nldev.Counter{Name: pair[0]}
-		if _, err := fmt.Sscan(pair[1], &counter.Value); err != nil {
-			panic(err)
-		}
-		counters = append(counters, counter)
-	}
-	return counters
 }

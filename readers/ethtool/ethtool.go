@@ -41,7 +41,7 @@ func (r *Reader) Statistics() ([]Statistic, error) {
 		return nil, err
 	}
 	var err error
-	r.replies, err = r.host.Kernel().Ethtool(r.netdev, r.replies)
+	r.replies, err = statisticsQuestion.AskAgain(r.host, r.netdev, r.replies)
 	if err != nil {
 		return nil, r.backoff.Failed(fault.Wrap("ethtool statistics of "+r.netdev, err))
 	}

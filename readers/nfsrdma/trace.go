@@ -68,7 +68,7 @@ func (r *Reader) Trace() (Trace, error) {
 	if _, err := r.Module(); err != nil {
 		return Trace{}, err
 	}
-	rows, err := r.host.Kernel().NFSServerTrace()
+	rows, err := bpf.PerCPU.Ask(r.host, bpf.NFSServer)
 	if err != nil {
 		return Trace{}, fault.Wrap("eBPF for the NFS/RDMA server", err)
 	}

@@ -83,7 +83,7 @@ func (d *Device) Resources() ([]Counter, error) {
 		return nil, d.netlinkErr
 	}
 	var err error
-	d.replies, err = d.host.Kernel().Resources(d.index, d.replies)
+	d.replies, err = nldev.Resources.AskAgain(d.host, d.index, d.replies)
 	if err != nil {
 		return nil, fault.Wrap("resources of "+d.Name(), err)
 	}

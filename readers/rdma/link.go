@@ -109,7 +109,7 @@ func (p *Port) statusFromNetlink(status *Status) error {
 	if err := l.netlink.Waiting(); err != nil {
 		return err
 	}
-	reply, err := p.device.host.Kernel().PortStatus(p.address, l.reply)
+	reply, err := nldev.PortStatus.AskAgain(p.device.host, p.address, l.reply)
 	if err != nil {
 		return l.netlink.Failed(fault.Wrap(p.subject("state"), err))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/cgroup"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 )
 
@@ -66,7 +67,7 @@ func (d *Device) Owners() (Ownership, error) {
 	if !d.hasIndex {
 		return Ownership{}, d.netlinkErr
 	}
-	ownership, err := d.host.Kernel().Ownership(d.index)
+	ownership, err := nldev.Owners.Ask(d.host, d.index)
 	if err != nil {
 		return Ownership{}, fault.Wrap("owners of "+d.Name(), err)
 	}
@@ -109,7 +110,7 @@ func (d *Device) describe(raw nldev.Owner) Owner {
 		return Owner{}
 	}
 	// The process may have ended, or /proc may hide it. Its PID is then all that is known.
-	process, _ := d.host.Kernel().Process(raw.PID)
+	process, _ := host.ProcessByID.Ask(d.host, raw.PID)
 	w := cgroup.Parse(process.Cgroups)
 	return Owner{
 		PID: int(raw.PID), Name: process.Name, ContainerID: w.ContainerID, PodUID: w.PodUID,
@@ -123,7 +124,7 @@ func (d *Device) BoundSets() (int, error) {
 	if !d.hasIndex {
 		return 0, d.netlinkErr
 	}
-	listed, err := d.host.Kernel().CounterSets(d.index)
+	listed, err := nldev.CounterSets.Ask(d.host, d.index)
 	if err != nil {
 		return 0, fault.Wrap("counter sets of "+d.Name(), err)
 	}

@@ -167,7 +167,7 @@ func (p *Port) hardwareCountersFromNetlink() ([]Counter, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.replies, err = p.device.host.Kernel().PortCounters(p.address, p.replies)
+	p.replies, err = nldev.PortCounters.AskAgain(p.device.host, p.address, p.replies)
 	if err != nil {
 		return nil, p.netlink.Failed(fault.Wrap(p.subject("hardware counters"), err))
 	}
@@ -183,7 +183,7 @@ func (p *Port) OptionalCounters() ([]string, error) {
 	if !p.device.hasIndex {
 		return nil, p.device.netlinkErr
 	}
-	counters, err := p.device.host.Kernel().OptionalCounters(p.address)
+	counters, err := nldev.OptionalCounters.Ask(p.device.host, p.address)
 	if err != nil && !errors.Is(err, syscall.EINVAL) {
 		return nil, fault.Wrap(p.subject("optional counters"), err)
 	}
@@ -195,7 +195,7 @@ func (p *Port) hardwareCounterNames(mayAskDriver bool) []string {
 	if p.hardware.list() == nil || !p.device.hasIndex || !mayAskDriver {
 		return p.hardware.names
 	}
-	counters, _ := p.device.host.Kernel().PortCounters(p.address, nil)
+	counters, _ := nldev.PortCounters.Ask(p.device.host, p.address)
 	return counterNames(counters)
 }
 

@@ -64,7 +64,7 @@ func (r *Reader) Devices() ([]*Device, error) {
 	}
 
 	// If netlink fails, sysfs is used. The methods that need netlink return the reason.
-	numbered, netlinkErr := r.host.Kernel().Devices()
+	numbered, netlinkErr := nldev.Devices.Ask(r.host, host.All{})
 	byName := make(map[string]nldev.Device, len(numbered))
 	for _, device := range numbered {
 		byName[device.Name] = device

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/text"
@@ -74,7 +75,7 @@ const counterNameSize = 32
 // rows reads a table, which rds_info_getsockopt in net/rds/info.c serves. It splits it by the row size that the kernel
 // gives, because older kernels have shorter rows, and Oracle's has longer ones.
 func (r *Reader) rows(t table) (iter.Seq[[]byte], error) {
-	reply, err := r.host.Kernel().RDSTable(t.option, r.buffer)
+	reply, err := tableQuestion.AskAgain(r.host, t.option, host.Rows{Data: r.buffer})
 	if err != nil {
 		failure := fault.Wrap("RDS "+t.name, err)
 		if !fault.IsAbsent(err) {
@@ -141,7 +142,7 @@ var memberNames = map[string]string{
 // PerCPU reads the counters of Totals before the kernel sums them. It loads eBPF programs, which need
 // CAP_SYS_ADMIN and the modules' BTF, and which keep the modules loaded until the host is closed.
 func (r *Reader) PerCPU() ([]CPUCounter, error) {
-	rows, err := r.host.Kernel().RDSPerCPU()
+	rows, err := bpf.PerCPU.Ask(r.host, bpf.RDS)
 	if err != nil {
 		return nil, fault.Wrap("eBPF for RDS", err)
 	}

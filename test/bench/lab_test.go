@@ -90,11 +90,12 @@ func BenchmarkNetlink(b *testing.B) {
 	k := host.OpenDirectory("/")
 	k.Hold()
 	defer k.Release()
-	devices, err := k.Devices()
+	h := host.NewHost(k, 0)
+	devices, err := nldev.Devices.Ask(h, host.All{})
 	guest.Must(b, err)
 	var counters []nldev.Counter
 	ours := func() {
-		counters, err = k.PortCounters(nldev.Port{Device: devices[0].Index, Number: 1}, counters)
+		counters, err = nldev.PortCounters.AskAgain(h, nldev.Port{Device: devices[0].Index, Number: 1}, counters)
 		guest.Must(b, err)
 	}
 	conn, err := netlink.Dial(unix.NETLINK_RDMA, nil)

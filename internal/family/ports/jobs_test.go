@@ -91,7 +91,7 @@ func TestRedactionKeepsJobsApart(t *testing.T) {
 		if slices.Sort(counts); !slices.Equal(counts, []int64{2, 1 + 4}) {
 			t.Errorf("%s: the jobs hold %v", c.key, counts)
 		}
-		if process, err := replay.Process(10); err != nil || strings.Contains(process.Cgroups, "secret") {
+		if process, err := host.ProcessByID.Ask(host.NewHost(replay, 0), 10); err != nil || strings.Contains(process.Cgroups, "secret") {
 			t.Errorf("recorded: %+v, %v", process, err)
 		}
 	}

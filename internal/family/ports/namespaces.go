@@ -8,18 +8,24 @@ import (
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/redact"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/readers"
 )
 
+// netnsModePath holds "N" if a device belongs to one network namespace (drivers/infiniband/core/device.c).
+const netnsModePath = "sys/module/ib_core/parameters/netns_mode"
+
+func init() { host.DeclareFiles(host.FileRule{Path: netnsModePath, Content: redact.Keep}) }
+
 // namespaces finds the network namespaces that devices may have been moved into.
 type namespaces struct {
 	*family
-	views map[visit]*collect.Source
+	views map[podNamespace]*collect.Source
 }
 
-// visit has the pod too, as the kernel soon gives a namespace's number to another.
-type visit struct {
+// podNamespace identifies a namespace. It includes the pod because the kernel soon gives a freed number to another namespace.
+type podNamespace struct {
 	host.Namespace
 	podUID string
 }
@@ -29,37 +35,40 @@ func (f *family) newNamespaces() *collect.Source {
 	return &collect.Source{Key: "network namespaces", Family: f.name, Schedule: schedule.Settings{Rank: schedule.Second}, Read: n.read}
 }
 
-var errOnlyNamespaces = fault.Absent("network namespaces", "no device is in another", "")
+var errNoDeviceElsewhere = fault.Absent("network namespaces", "no device is in another", "")
 
 const namespaceRemedy = "devices in pods need the host's PID namespace, CAP_SYS_ADMIN and CAP_SYS_PTRACE"
 
 func (n *namespaces) read(out *collect.Output) error {
 	own := host.Of(n.Host)
 	// In shared mode, the default, no device can be moved and every namespace shows them all.
-	if shared, _ := own.Text("sys/module/ib_core/parameters/netns_mode"); shared != "N" {
-		return errOnlyNamespaces
+	if shared, _ := own.Text(netnsModePath); shared != "N" {
+		return errNoDeviceElsewhere
 	}
-	found, err := own.Kernel().Namespaces()
+	found, err := host.OtherNamespaces.Ask(own, host.All{})
 	if err != nil {
 		return fault.Wrap("network namespaces", err).WithRemedy(namespaceRemedy)
 	}
 	old := n.views
-	n.views = make(map[visit]*collect.Source, len(found))
+	n.views = make(map[podNamespace]*collect.Source, len(found))
 	for _, namespace := range found {
-		process, err := own.Kernel().Process(namespace.PID)
+		process, err := host.ProcessByID.Ask(own, namespace.PID)
 		if err != nil {
-			continue // it has just ended
+			continue // The process has just ended.
 		}
-		at := visit{namespace, cgroup.Parse(process.Cgroups).PodUID}
-		if n.views[at] = old[at]; n.views[at] == nil {
-			n.views[at] = n.newVisit(at)
+		at := podNamespace{Namespace: namespace, podUID: cgroup.Parse(process.Cgroups).PodUID}
+		source := old[at]
+		if source == nil {
+			source = n.newSource(at)
 		}
-		out.Child(n.views[at])
+		n.views[at] = source
+		out.Child(source)
 	}
-	return errOnlyNamespaces // its children say whether there is anything
+	// This source has no values of its own. Its children report whether their namespaces have devices.
+	return errNoDeviceElsewhere
 }
 
-func (n *namespaces) newVisit(at visit) *collect.Source {
+func (n *namespaces) newSource(at podNamespace) *collect.Source {
 	where := place{podUID: at.podUID, namespace: -1}
 	if at.podUID == "" {
 		where.namespace = int(at.ID)
@@ -71,7 +80,8 @@ func (n *namespaces) newVisit(at visit) *collect.Source {
 	source.Read = func(out *collect.Output) error {
 		err := list(out)
 		if errors.Is(err, fault.ErrForbidden) {
-			return fault.Wrap("network namespaces", err).WithRemedy(namespaceRemedy) // one subject for all pods
+			// With one subject for all pods, the missing privilege is reported once.
+			return fault.Wrap("network namespaces", err).WithRemedy(namespaceRemedy)
 		}
 		return err
 	}

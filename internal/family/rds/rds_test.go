@@ -88,20 +88,9 @@ func TestConnections(t *testing.T) {
 	c.Log.Want(t, "IPv6 connections: malformed")
 }
 
-// askedTables notes which RDS tables are asked for.
-type askedTables struct {
-	*testkit.Kernel
-	asked map[int]bool
-}
-
-func (k askedTables) RDSTable(option int, buffer []byte) (host.Rows, error) {
-	k.asked[option] = true
-	return k.Kernel.RDSTable(option, buffer)
-}
-
 func TestReceiveQueueNeedsUnsafeReads(t *testing.T) {
 	const connected, receiveIPv4, receiveIPv6 = 4, 10005, 10014
-	k := askedTables{testkit.NewKernel(), map[int]bool{}}
+	k := testkit.NewKernel()
 	k.SetRDSCounters("send_queued 1")
 	k.SetRDSTable(10001, testkit.RDSConnection(1, 1, "192.0.2.1", "192.0.2.2", "tcp", connected, 0))
 	message := testkit.RDSMessage("::ffff:192.0.2.1", "::ffff:192.0.2.2", 0)
@@ -119,8 +108,8 @@ func TestReceiveQueueNeedsUnsafeReads(t *testing.T) {
 	}) {
 		t.Error("doctor does not say why the receive queue is missing")
 	}
-	if k.asked[receiveIPv4] || k.asked[receiveIPv6] {
-		t.Errorf("the tables asked for: %v", k.asked)
+	if k.Reads(fmt.Sprint("rds/", receiveIPv4))+k.Reads(fmt.Sprint("rds/", receiveIPv6)) > 0 {
+		t.Error("the receive queue was read")
 	}
 
 	c = testkit.NewCollector(t, k, peers, func(c *collect.Config) { c.UnsafeReads = true })

@@ -16,15 +16,15 @@ import (
 // Taker takes one moment after another from Config.Kernel.
 type Taker struct {
 	Config collect.Config
-	Points int // of all moments so far
-	stuck  int
+	Points int // how many all moments so far have given
+	stuck  int // how many reads have not returned
 }
 
 // Take collects once and returns what was read. The engine is a new one each time, which has nothing cached,
 // so that each moment can stand alone.
 func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
-	const mostStuck = 200 // each keeps a thread
-	if t.stuck > mostStuck {
+	const maxStuck = 200 // Each stuck read keeps a thread.
+	if t.stuck > maxStuck {
 		return nil, errors.New("stopped early, as reads keep getting stuck in the kernel")
 	}
 	config := t.Config
@@ -32,15 +32,17 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 		player.Advance()
 	}
 	recorder := recording.NewRecorder(config.Kernel)
-	config.Kernel, config.OneShot = recorder, true
+	config.Kernel = recorder
+	config.OneShot = true
 	engine, err := families.NewEngine(config)
 	if err != nil {
 		return nil, err
 	}
 	defer engine.Close()
 	engine.Collect(ctx, func(*collect.Point) { t.Points++ })
-	t.Config.OnError = nil // a new engine would say it all again
-	// Nor would it know that a device already has a read stuck in it.
+	// The next engine would report every failure again. It would also not know that a device already has a read stuck
+	// in it, so such a device is left out from now on.
+	t.Config.OnError = nil
 	for _, status := range engine.Statuses() {
 		if status.Stuck {
 			t.stuck++
@@ -56,4 +58,5 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 	return moment, err
 }
 
+// globEscaper turns a name into a pattern that matches only that name.
 var globEscaper = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

@@ -1,0 +1,134 @@
+package testkit
+
+import (
+	"strconv"
+
+	"github.com/otelrdma/otelrdma/internal/bpf"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/internal/recording"
+)
+
+// SiteSecrets are parts of everything on the [FullHost] that identifies a site. None may be in a redacted recording.
+var SiteSecrets = []string{"secret", "5ec2", "203.0.113", "192.0.2", "0c42:a103", "backup", "010200C0"}
+
+// FullHost returns a host that leads the readers to every file and question that they have.
+// A new family adds itself here, so that what it reads is checked against what it declares.
+func FullHost() *Kernel {
+	k := NewKernel()
+	k.AddEveryFile()
+	k.Put("sys/devices/system/cpu", "online 0-3")
+	k.Put("proc/sys/kernel", "osrelease 6.12.0")
+	k.Put("sys/module", "rpcrdma/refcnt 1", "ib_sdp/refcnt 0")
+	k.Put("sys/class/cxi", "cxi0/dev 1")
+	k.addFunctions()
+	k.addBonds()
+	k.addSwitch()
+	k.addUpperLayers()
+	k.addOwnersAndPod()
+	return k
+}
+
+func (k *Kernel) addToNetlinkList(device nldev.Device) {
+	k.Sockets.Devices.Set(recording.All, Value(append(k.Sockets.Devices[recording.All].Value, device)))
+}
+
+func (k *Kernel) addFunctions() {
+	k.Put(DeviceDir("mlx5_0"), "board_id MT_0000000838", "hca_type MT4129", "hw_counters/async_eq_overrun 1",
+		"ports/1/counters_ext/port_xmit_data_64 1000", "device/msi_irqs/77 msix",
+		"device/current_link_speed 16.0 GT/s PCIe", "device/max_link_speed 16.0 GT/s PCIe", "device/max_link_width 16")
+	k.Put("sys/kernel/irq/77", "actions mlx5_comp0@secret_eth", "per_cpu_count 1,2,3,4")
+
+	k.AddMLX5("secret_virtual")
+	k.Put(DeviceDir("secret_virtual"), "node_desc secret host", "device/uevent MODALIAS=secret",
+		"device/physfn -> ../secret-guid", "device/physfn/infiniband/secret_parent/x 1")
+	k.AddMLX5("secret_scalable")
+	k.Put(DeviceDir("secret_scalable"), "device/sfnum 88")
+	k.AddDevice("secret_plane", "mlx5_core")
+	k.addToNetlinkList(nldev.Device{Name: "secret_plane", Index: 3, Parent: "secret_lag"})
+	// This one has neither a driver nor counters, so its description is read.
+	k.AddDevice("secret_soft", "", "link_layer Ethernet", "gid_attrs/ndevs/0 secret_dummy")
+	k.Put(DeviceDir("secret_soft"), "node_desc secret host")
+}
+
+func (k *Kernel) addBonds() {
+	// This port names its bond.
+	k.AddNetlink("mlx5_0", 1, "secret_bond", "out_of_buffer 1")
+	k.Sockets.Optional.Set("1/1", Value(Counters("cc_rx_ce_pkts 0")))
+	k.Sockets.Resources.Set("1", Value(Counters("qp 3 mr 2")))
+	k.Put("sys/class/net", "secret_bond/bonding/slaves secret_eth", "secret_bond/operstate up", "secret_eth/speed 100000",
+		"secret_eth/carrier_changes 2", "secret_eth/bonding_slave/state active", "secret_eth/bonding_slave/mii_status up")
+	k.Sockets.Ethtool.Set("secret_eth", Value(Counters("rx_prio3_pause 1")))
+
+	// This one names a member of its bond.
+	k.AddMLX5("secret_lag")
+	k.AddNetlink("secret_lag", 2, "secret_first", "out_of_buffer 1")
+	k.Put(DeviceDir("secret_lag"), "device/net/secret_first/mtu 1")
+	k.Put("sys/class/net", "secret_first/master -> ../secret_team", "secret_second/device/infiniband/secret_lag/x 1",
+		"secret_team/bonding/mode 4", "secret_team/speed 200000", "secret_team/upper_secret_vlan/x 1",
+		"secret_team/lower_secret_first/x 1", "secret_team/lower_secret_second/x 1")
+	k.Sockets.Ethtool.Set("secret_second", Value(Counters("rx_prio3_pause 2")))
+}
+
+func (k *Kernel) addSwitch() {
+	const index = 4
+	k.addToNetlinkList(nldev.Device{Name: "secret_switch", Index: index})
+	k.Put(DeviceDir("secret_switch"), "device/driver -> ../mlx5_core", "device/net/secret_p0/mtu 1")
+	for i, role := range []string{"pf0vf0", "p0"} {
+		netdev := "secret_" + role
+		k.Put(DeviceDir("secret_switch")+"/ports/"+strconv.Itoa(i+1), "link_layer Ethernet", "counters/port_xmit_data 9")
+		k.Put("sys/class/net/"+netdev, "phys_port_name "+role)
+		port := nldev.Port{Device: index, Number: uint32(i + 1)}
+		k.Sockets.Status.Set(port.Key(), Value(nldev.Status{State: 4, PhysicalState: 5, Netdev: netdev}))
+		k.Sockets.Counters.Set(port.Key(), Value(Counters("vport_rx_write_requests 5")))
+	}
+}
+
+func (k *Kernel) addUpperLayers() {
+	k.Put("sys/class/rtrs-server/secret/paths/gid:fe80:0000:0000:0000:5ec2:e700:0000:0001@ip:203.0.113.9",
+		"hca_name secret_virtual", "hca_port 1", "stats/rdma 1 2 3 4")
+	// Kernels up to 5.15 have one file for both directions.
+	older := k.AddRTRS("secret_older")
+	k.Remove(older + "/stats/cpu_migration_from")
+	k.Write(older+"/stats/cpu_migration", "     CPU0 CPU1\nfrom: 1 2 \nto  : 2 1 \n")
+
+	k.Write("proc/self/mountstats", "device secret mounted on /secret with fstype ext4\n"+
+		Mount("secret.corp:/secret", "/secret", "vers=3,mountaddr=203.0.113.9", 5)+
+		Mount("[2001:db8:5ec2::1]:/a", "/b", "vers=3", 6))
+	k.Write("proc/self/mounts", "secret.corp:/secret /secret nfs rw,proto=rdma,clientaddr=203.0.113.8,addr=203.0.113.9 0 0\n"+
+		"[2001:db8:5ec2::1]:/a /b nfs proto=rdma,addr=2001:db8:5ec2::1 0 0\n")
+	k.Sockets.EBPF.Set(recording.Server, Value([]bpf.Row{{Name: bpf.QueueFull, PerCPU: []uint64{1, 2, 3, 4}}}))
+
+	const connected = 4
+	k.SetRDSCounters("send_queued 10")
+	k.SetRDSTable(10001, RDSConnection(2, 2, "203.0.113.8", "203.0.113.9", "tcp", connected, 3))
+	k.SetRDSTable(10011, RDSConnection(2, 2, "2001:db8:5ec2::1", "2001:db8:5ec2::2", "tcp", connected))
+	k.SetRDSTable(10012, RDSMessage("::ffff:203.0.113.8", "::ffff:203.0.113.9", 3))
+	k.SetRDSTable(10013)
+	k.SetRDSTable(10005, RDSMessage("203.0.113.8", "203.0.113.9", 3))
+	k.Sockets.EBPF.Set(recording.RDS, Value([]bpf.Row{{Name: "s_send_queued", PerCPU: []uint64{1, 2, 3, 4}}}))
+}
+
+func (k *Kernel) addOwnersAndPod() {
+	const (
+		pid       = 5
+		namespace = 99
+		pod       = "pod5ec25ec2-0000-0000-0000-000000000000"
+		container = "5ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec2"
+	)
+	owner := nldev.Owner{PID: pid}
+	k.Sockets.Ownership.Set("1", Value(nldev.Ownership{
+		Holdings: []nldev.Holding{
+			{Owner: owner, Type: "qp", Port: 1, Count: 1},
+			{Owner: nldev.Owner{Module: "nvme_rdma"}, Type: "mr", Count: 2, Bytes: 4096},
+		},
+		Sets: []nldev.CounterSet{{ID: 1, Port: 1, Owner: owner, QPType: 2, Counters: Counters("out_of_buffer 1")}},
+	}))
+	k.Sockets.Processes.Set(strconv.Itoa(pid), Value(host.Process{Name: "secret", Cgroups: "0::/secret/" + pod + "/" + container}))
+
+	k.Put("sys/module/ib_core/parameters", "netns_mode N")
+	k.Sockets.Namespaces.Set(recording.All, Value([]host.Namespace{{ID: namespace, PID: pid}}))
+	inside := k.Inside(namespace)
+	inside.AddMLX5("secret_moved")
+	inside.AddNetlink("secret_moved", 9, "secret_inside", "out_of_buffer 4")
+}
