@@ -1,7 +1,6 @@
 package collect
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/otelrdma/otelrdma/semconv"
@@ -35,16 +34,4 @@ func Named(name string) *Metric {
 		panic("not in the catalogue: " + name)
 	}
 	return m
-}
-
-// ByKernelName returns the metrics under a prefix whose source is sourcePrefix and a plain name, by that name.
-func ByKernelName(prefix, sourcePrefix string) map[string]*Metric {
-	found := map[string]*Metric{}
-	for _, m := range Catalogue() {
-		name, ok := strings.CutPrefix(m.Source, sourcePrefix)
-		if ok && strings.HasPrefix(m.Name, prefix) && found[name] == nil && !strings.ContainsAny(name, "{*, /") && !strings.HasPrefix(name, "RDS_") {
-			found[name] = m
-		}
-	}
-	return found
 }

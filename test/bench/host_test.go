@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
@@ -14,6 +16,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // These need no kernel but the one that they run on: no guest has 256 CPUs or 10,000 connections.
@@ -23,8 +26,11 @@ func BenchmarkCPUs(b *testing.B) {
 		k := testkit.NewKernel()
 		k.SetRDSCounters("send_queued 1")
 		var rows []bpf.Row
-		for name := range collect.ByKernelName("rdma.rds.", "") {
-			row := bpf.Row{Name: name}
+		for _, m := range semconv.All() {
+			if m.Family != semconv.FamilyRDS || !slices.Contains(m.Attributes, semconv.CPUKey) {
+				continue
+			}
+			row := bpf.Row{Name: strings.ReplaceAll(strings.TrimPrefix(m.Name, semconv.RDSPrefix), ".", "_")}
 			for cpu := range cpus {
 				row.PerCPU = append(row.PerCPU, uint64(cpu+1))
 			}

@@ -5,44 +5,57 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/nfsrdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
+// client reports the RDMA transports in mountstats. The transports to one server are added up.
 type client struct {
-	reader                       *nfsrdma.Reader
-	metrics                      map[string]*collect.Metric
-	fields                       []string
+	reader *nfsrdma.Reader
+
+	// counters has the metric of each field that counts, by the field's name, which is also the end of the metric's.
+	counters                     map[string]*collect.Metric
+	fields                       []string // the keys of counters, in order
 	count, connectTime, idleTime *collect.Metric
-	ids                          map[string]bool // of the transports of the last read, if it was whole
+
+	// lastIDs has the transports of the last read. It is nil if that read was incomplete.
+	lastIDs map[string]bool
 }
 
 func newClient(env *collect.Env) *client {
-	c := &client{
-		reader: nfsrdma.NewReader(env.Host), metrics: collect.ByKernelName(semconv.NFSClientPrefix, "mountstats "),
+	counters := family.CountersBelow(semconv.NFSClientPrefix)
+	return &client{
+		reader:      nfsrdma.NewReader(env.Host),
+		counters:    counters,
+		fields:      slices.Sorted(maps.Keys(counters)),
 		count:       collect.Named(semconv.NFSClientTransportCount),
-		connectTime: collect.Named(semconv.NFSClientConnectTime), idleTime: collect.Named(semconv.NFSClientIdleTime),
+		connectTime: collect.Named(semconv.NFSClientConnectTime),
+		idleTime:    collect.Named(semconv.NFSClientIdleTime),
 	}
-	maps.DeleteFunc(c.metrics, func(_ string, m *collect.Metric) bool { return m.Kind != semconv.Counter })
-	c.fields = slices.Sorted(maps.Keys(c.metrics))
-	return c
+}
+
+func (c *client) metrics() []*collect.Metric {
+	return append(slices.Collect(maps.Values(c.counters)), c.count, c.connectTime, c.idleTime)
 }
 
 var errNoMounts = fault.Absent("NFS/RDMA client", "nothing is mounted with proto=rdma", "in a container, mount the host's /proc and set the root")
 
 func (c *client) read(out *collect.Output) error {
 	transports, err := c.reader.Transports()
-	before := c.ids
-	if c.ids = nil; len(transports) == 0 {
+	before := c.lastIDs
+	c.lastIDs = nil
+	if len(transports) == 0 {
 		if err == nil {
 			err = errNoMounts
 		}
 		return err
 	}
 	out.Fail(err)
-	byServer, ids := map[string][]nfsrdma.Transport{}, map[string]bool{}
+	byServer := map[string][]nfsrdma.Transport{}
+	ids := map[string]bool{}
 	for _, transport := range transports {
 		ids[transport.ID] = true
 		byServer[transport.Server] = append(byServer[transport.Server], transport)
@@ -51,11 +64,12 @@ func (c *client) read(out *collect.Output) error {
 		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server], before)
 	}
 	if err == nil {
-		c.ids = ids
+		c.lastIDs = ids
 	}
 	return nil
 }
 
+// reportServer reports the transports to one server. before has the IDs of the last read, if it was complete.
 func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, before map[string]bool) {
 	var connecting, idle []uint64
 	for _, transport := range transports {
@@ -63,12 +77,12 @@ func (c *client) reportServer(out *collect.Output, labels *collect.Labels, trans
 		out.BeginClearedTogether(nil, "transport")
 		reading := series.Reading{Part: series.Part{Name: transport.ID}}
 		if before != nil && !before[transport.ID] {
-			reading.Origin = series.Zero
+			reading.Origin = series.Zero // The transport is new, so all of its counts have happened since the last read.
 		}
 		for _, name := range c.fields {
 			if value, present := transport.Fields[name]; present {
 				reading.Value = value
-				out.Count(c.metrics[name], labels, reading)
+				out.Count(c.counters[name], labels, reading)
 			}
 		}
 		connecting = append(connecting, transport.Fields["connect_time"])

@@ -14,7 +14,7 @@ import (
 func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyNFS},
-		Sources: Family,
+		Sources: sources,
 		Doctor:  family.Doctor{Hints: hints, Review: review},
 		Top: family.Top{
 			Lines:      topLines,

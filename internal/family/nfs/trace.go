@@ -10,19 +10,23 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
+// trace reports what the eBPF programs count at the server's tracepoints (include/trace/events/rpcrdma.h).
 type trace struct {
 	reader                                              *nfsrdma.Reader
 	completions, errors, io, queueFull, chunks, latency *collect.Metric
-	bounds                                              []float64
-	readBefore                                          bool
+	bounds                                              []float64 // of the latency's buckets, in seconds
+	lastReadWorked                                      bool
 }
 
 func newTrace(env *collect.Env) *trace {
-	named := collect.Named
 	t := &trace{
 		reader:      nfsrdma.NewReader(env.Host),
-		completions: named(semconv.NFSServerCompletions), errors: named(semconv.NFSServerErrors), io: named(semconv.NFSServerIO),
-		queueFull: named(semconv.NFSServerQueueFull), chunks: named(semconv.NFSServerChunks), latency: named(semconv.NFSServerReadDuration),
+		completions: collect.Named(semconv.NFSServerCompletions),
+		errors:      collect.Named(semconv.NFSServerErrors),
+		io:          collect.Named(semconv.NFSServerIO),
+		queueFull:   collect.Named(semconv.NFSServerQueueFull),
+		chunks:      collect.Named(semconv.NFSServerChunks),
+		latency:     collect.Named(semconv.NFSServerReadDuration),
 	}
 	for _, bound := range nfsrdma.ReadLatencyBounds() {
 		t.bounds = append(t.bounds, bound.Seconds())
@@ -30,14 +34,18 @@ func newTrace(env *collect.Env) *trace {
 	return t
 }
 
+func (t *trace) metrics() []*collect.Metric {
+	return []*collect.Metric{t.completions, t.errors, t.io, t.queueFull, t.chunks, t.latency}
+}
+
 func (t *trace) read(out *collect.Output) error {
 	trace, err := t.reader.Trace()
-	// A status that has not been seen before was at zero.
+	// A status gets its row with its first completion. If the last read did not have the row, its count was zero then.
 	origin := series.KernelTotal
-	if t.readBefore {
+	if t.lastReadWorked {
 		origin = series.Zero
 	}
-	t.readBefore = err == nil
+	t.lastReadWorked = err == nil
 	if err != nil {
 		return err
 	}
@@ -53,11 +61,11 @@ func (t *trace) read(out *collect.Output) error {
 		outcome := func(name string) *collect.Labels { return labels.Text(semconv.CompletionStatusKey, name) }
 		switch c.Status {
 		case nfsrdma.StatusSuccess:
-			// So that the first flush or error is a rise, and not the start of a series.
+			// These series start at zero, so that the first flush or error shows as a rise.
 			none := make([]uint64, min(len(c.PerCPU), 1))
 			count(t.completions, outcome("flush"), 0, none)
 			count(t.completions, outcome("error"), 0, none)
-			// Newer kernels do not signal these. A zero would claim that there were none.
+			// Newer kernels ask for no completion of a successful write or reply. A zero would claim that there were none.
 			unsignalled := (c.Operation == "write" || c.Operation == "reply") && !slices.ContainsFunc(c.PerCPU, func(n uint64) bool { return n > 0 })
 			if !unsignalled {
 				count(t.completions, outcome("success"), 0, c.PerCPU)

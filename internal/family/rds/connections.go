@@ -8,6 +8,7 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
+// connections has what the mapping needs for the metrics of connections.
 type connections struct {
 	count, up, status, messages, queued *collect.Metric
 	// shared has the series that are, or have been, a sum of several connections.
@@ -37,7 +38,9 @@ func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
 	}
 	out.Begin(nil, "connections")
 	list, err := m.reader.Connections()
-	if out.Fail(err); err == nil { // a count from one table of two would be wrong
+	out.Fail(err)
+	// IPv4 and IPv6 connections have a table each, and a count from only one of them would be too low.
+	if err == nil {
 		m.reportCounts(out, modules, list)
 	}
 	if peers {
@@ -45,13 +48,15 @@ func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
 	}
 }
 
-// reportCounts gives every loaded transport all states, so that the last connection to go leaves a 0.
+// reportCounts gives every loaded transport a series for each state, so that its count falls to 0 when the last
+// connection closes. Only Oracle's kernels have the state "error", so that gets a series only while it is in use.
 func (m *mapping) reportCounts(out *collect.Output, modules rds.Modules, list []rds.Connection) {
 	counts := map[string]map[rds.State]uint64{}
 	var transports []string
 	add := func(transport string) map[rds.State]uint64 {
 		if counts[transport] == nil {
-			counts[transport], transports = map[rds.State]uint64{}, append(transports, transport)
+			counts[transport] = map[rds.State]uint64{}
+			transports = append(transports, transport)
 		}
 		return counts[transport]
 	}
@@ -77,18 +82,20 @@ var errReceiveQueueLeftOut = fault.Absent("RDS receive queue",
 	"not read, because the kernel can follow a freed connection while it lists that queue",
 	"unsafe reads (--unsafe-reads) add it; the send and retransmit queues are read without")
 
-// readQueues returns nil if they cannot be read.
+// readQueues returns the lengths of each connection's queues, or nil if they cannot be read.
 func (m *mapping) readQueues(out *collect.Output) map[rds.Endpoints]rds.Queues {
 	read := m.reader.Queues
 	if !m.UnsafeReads {
 		read = m.reader.OutgoingQueues
-		if m.Explain { // nothing is wrong with the host, so the log says nothing
+		// Nothing is wrong with the host, so only doctor says this and the log does not.
+		if m.Explain {
 			out.Note(errReceiveQueueLeftOut)
 		}
 	}
 	queues, err := read()
 	if err != nil {
-		out.Begin(nil, "queues") // apart, or the counters of connections that are gone would be held
+		// The failure gets a section of its own. Otherwise the engine would hold the counters of closed connections.
+		out.Begin(nil, "queues")
 		out.Fail(err)
 		out.Begin(nil, "connections")
 		return nil
@@ -96,11 +103,13 @@ func (m *mapping) readQueues(out *collect.Output) map[rds.Endpoints]rds.Queues {
 	return queues
 }
 
+// reportPeers reports the series of each connection.
 func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []rds.Connection) {
 	var queues map[rds.Endpoints]rds.Queues
 	if m.Wants(m.queued) && len(list) > 0 {
 		queues = m.readQueues(out)
 	}
+	// The table of IPv6 connections has no type of service (TOS), so such a row gets the queues of every TOS together.
 	withoutTOS := map[rds.Endpoints]rds.Queues{}
 	for ends, q := range queues {
 		ends.TOS = -1
@@ -134,8 +143,9 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 	}
 }
 
-// mergeAlike makes one of the rows that differ only in a TOS that the kernel does not tell. It is connected if all are.
-// Their order is no guide to which is which, so their messages are added up before they are compared with the last reading.
+// mergeAlike merges the rows that differ only in a TOS that the kernel does not give, since they share one series. The
+// merged row is connected if all of them are. Their order does not show which row is which, so their messages are
+// added up before they are compared with the last reading.
 func (c *connections) mergeAlike(list []rds.Connection) []rds.Connection {
 	merged := make([]rds.Connection, 0, len(list))
 	places := make(map[connectionKey]int, len(list))
@@ -143,7 +153,7 @@ func (c *connections) mergeAlike(list []rds.Connection) []rds.Connection {
 	for _, row := range list {
 		key := connectionKey{row.Endpoints, row.Transport}
 		at, seen := places[key]
-		// A sum stays one when only one connection is left of it, since that is when it falls.
+		// A series still counts as a sum when only one of its connections is left, because that is when its value falls.
 		if seen || c.shared[key] {
 			shared[key] = true
 		}

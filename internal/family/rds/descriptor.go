@@ -10,7 +10,7 @@ import (
 func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyRDS},
-		Sources: Family,
+		Sources: sources,
 		Doctor:  family.Doctor{Hints: hints},
 		Top: family.Top{
 			Lines: topLines,

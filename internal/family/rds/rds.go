@@ -1,8 +1,9 @@
-// Package rds maps Reliable Datagram Sockets.
+// Package rds turns the counters and connections of Reliable Datagram Sockets into metrics.
 package rds
 
 import (
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -14,50 +15,57 @@ import (
 
 type mapping struct {
 	*collect.Env
-	reader        *rds.Reader
-	counters      map[string]*collect.Metric
+	reader *rds.Reader
+
+	counters      map[string]*collect.Metric // by the kernel's name
 	other         *collect.Metric
 	wantsCounters bool
-	// onlineCPUs is the list at the last read, and cpuChanges counts how often it has changed.
-	onlineCPUs   string
-	cpuChanges   uint64
-	perCPUWorked bool
-	loader       *loader
 	connections
+
+	// onlineCPUs is the list at the last read, and cpuChanges counts how often it has changed.
+	onlineCPUs string
+	cpuChanges uint64
+
+	loader       *loader // nil unless per-CPU values are wanted
+	perCPUWorked bool    // whether the per-CPU values have ever been read
 }
 
-// Family is the collect.Family.
-func Family(env *collect.Env) []*collect.Source {
+func sources(env *collect.Env) []*collect.Source {
 	if !env.WantsFamily(semconv.FamilyRDS) {
 		return nil
 	}
 	m := &mapping{
-		Env: env, reader: rds.NewReader(env.Host), connections: newConnections(),
-		counters: collect.ByKernelName(semconv.RDSPrefix, ""), other: collect.Named(semconv.RDSOther),
+		Env:         env,
+		reader:      rds.NewReader(env.Host),
+		counters:    counterMetrics(),
+		other:       collect.Named(semconv.RDSOther),
+		connections: newConnections(),
 	}
 	env.RuleOutUnless(env.RDSPeers, m.up, m.status, m.messages, m.queued)
-	if release, current := host.Of(env.Host).RunsCurrentKernel(); current {
-		// Should one of these turn up all the same, it goes to rdma.rds.other.
-		foreign := func(metric *collect.Metric) bool {
-			return metric.Family == semconv.FamilyRDS && (isOld(metric.Source) || isOracles(metric.Source) && !strings.Contains(release, "uek"))
-		}
-		env.RuleOut(foreign)
-		maps.DeleteFunc(m.counters, func(_ string, metric *collect.Metric) bool { return foreign(metric) })
-	}
-	m.wantsCounters = env.Wants(m.other)
-	for _, metric := range m.counters {
-		m.wantsCounters = m.wantsCounters || env.Wants(metric)
-	}
+	m.ruleOutCountersOfOtherKernels()
+	m.wantsCounters = env.Wants(m.other) || env.Wants(slices.Collect(maps.Values(m.counters))...)
 	if m.wantsCounters && env.EBPF && env.PerCPU {
 		m.loader = newLoader(env)
 	}
 	return []*collect.Source{{Key: "rds", Family: semconv.FamilyRDS, Read: m.read}}
 }
 
-var (
-	isOld     = collect.Filter{Include: []string{"ib_[rt]x_cq_call", "ib_rdma_mr_[a-z]*"}}.Allows
-	isOracles = collect.Filter{Include: []string{"send_ping", "recv_pong", "*_hb_*", "*_mprds_*", "*_payload_*", "qos_*"}}.Allows
-)
+// ruleOutCountersOfOtherKernels saves the SDK the instruments that the running kernel cannot feed. If one of those
+// counters appears all the same, it is exported as rdma.rds.other.
+func (m *mapping) ruleOutCountersOfOtherKernels() {
+	release, isCurrent := host.Of(m.Host).RunsCurrentKernel()
+	if !isCurrent {
+		return
+	}
+	lacking := map[*collect.Metric]bool{}
+	for name, metric := range m.counters {
+		if currentKernelLacks(release, name) {
+			lacking[metric] = true
+			delete(m.counters, name)
+		}
+	}
+	m.RuleOut(func(metric *collect.Metric) bool { return lacking[metric] })
+}
 
 func (m *mapping) read(out *collect.Output) error {
 	modules, err := m.reader.Modules()
@@ -86,36 +94,43 @@ func moduleOf(modules rds.Modules, counter string) uint64 {
 	return modules.Core
 }
 
-func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, totals rds.Totals) {
-	metricOf := func(name string) *collect.Metric {
-		if totals.Oracle && name == "ib_rx_total_frags" {
-			return nil
-		}
-		return m.counters[name]
+// metricOf returns nil for a name that is not known to be a counter.
+func (m *mapping) metricOf(name string, isOracle bool) *collect.Metric {
+	if isOracle && name == "ib_rx_total_frags" {
+		return nil // In Oracle's kernels this rises and falls.
 	}
-	var perCPU map[string]bool
+	return m.counters[name]
+}
+
+// reportCounters reports each counter either for each CPU or as a total, and never as both.
+func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, totals rds.Totals) {
+	var reportedPerCPU map[string]bool
 	if m.loader != nil {
-		var read bool
-		perCPU, read = m.reportPerCPU(out, modules, metricOf)
-		if !read && m.perCPUWorked {
-			// Totals beside the held values would count twice, so those that have no per-CPU values are held too.
+		var worked bool
+		reportedPerCPU, worked = m.reportPerCPU(out, modules, totals.Oracle)
+		if !worked && m.perCPUWorked {
+			// The engine now holds the per-CPU series, and totals beside them would count everything twice. So no total
+			// is reported, and the counters that have only a total are held as well.
 			out.Begin(nil, "totals")
 			out.Fail(errNoPrograms)
 			return
 		}
-		m.perCPUWorked = read
+		m.perCPUWorked = worked
 	}
 
-	// The totals leave out CPUs that are offline, so they step down and up without anything having happened.
+	// The kernel adds up only the CPUs that are online (rds_stats_info in net/rds/stats.c). When a CPU goes offline or
+	// comes back, the totals therefore jump although nothing has happened.
 	if totals.OnlineCPUs != m.onlineCPUs {
 		m.onlineCPUs = totals.OnlineCPUs
 		m.cpuChanges++
 	}
 	out.Begin(nil, "totals")
 	for _, counter := range totals.Counters {
-		if metric := metricOf(counter.Name); metric == nil {
+		metric := m.metricOf(counter.Name, totals.Oracle)
+		switch {
+		case metric == nil:
 			out.Level(m.other, out.Labels().Text(semconv.CounterNameKey, counter.Name), counter.Value)
-		} else if !perCPU[counter.Name] {
+		case !reportedPerCPU[counter.Name]:
 			identity := series.Identity{Object: moduleOf(modules, counter.Name), Scope: m.cpuChanges}
 			out.Count(metric, out.Labels(), series.Reading{Value: counter.Value, Identity: identity})
 		}
@@ -123,7 +138,7 @@ func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, total
 }
 
 // reportPerCPU returns the names of the counters that it has reported, and whether the values could be read.
-func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, metricOf func(string) *collect.Metric) (reported map[string]bool, read bool) {
+func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, isOracle bool) (reported map[string]bool, worked bool) {
 	out.Begin(nil, "per CPU")
 	if !m.loader.isReady(modules) {
 		out.Child(m.loader.source)
@@ -134,7 +149,7 @@ func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, metricO
 	out.Fail(err)
 	reported = map[string]bool{}
 	for _, counter := range counters {
-		metric := metricOf(counter.Name)
+		metric := m.metricOf(counter.Name, isOracle)
 		if metric == nil {
 			continue
 		}

@@ -14,7 +14,7 @@ import (
 func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyRTRS},
-		Sources: Family,
+		Sources: sources,
 		Top: family.Top{
 			Lines: topLines,
 			CPUColumns: []family.CPUColumn{

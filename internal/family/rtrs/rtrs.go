@@ -1,4 +1,4 @@
-// Package rtrs maps the RDMA Transport.
+// Package rtrs turns the sessions and paths of RTRS, the RDMA Transport, into metrics.
 package rtrs
 
 import (
@@ -13,7 +13,8 @@ type mapping struct {
 	reader                                         *rtrs.Reader
 	io, requests, inflight, failovers              *collect.Metric
 	reconnects, migrations, up, heartbeat, session *collect.Metric
-	paths                                          map[pathKey]rtrs.Path
+
+	paths map[pathKey]rtrs.Path // as of the last read
 }
 
 type pathKey struct {
@@ -21,17 +22,22 @@ type pathKey struct {
 	session, path string
 }
 
-// Family is the collect.Family.
-func Family(env *collect.Env) []*collect.Source {
+func sources(env *collect.Env) []*collect.Source {
 	if !env.WantsFamily(semconv.FamilyRTRS) {
 		return nil
 	}
-	named := collect.Named
 	m := &mapping{
-		Env: env, reader: rtrs.NewReader(env.Host),
-		io: named(semconv.RTRSIO), requests: named(semconv.RTRSRequests), inflight: named(semconv.RTRSInflight),
-		failovers: named(semconv.RTRSFailovers), reconnects: named(semconv.RTRSReconnects), migrations: named(semconv.RTRSCPUMigrations),
-		up: named(semconv.RTRSPathUp), heartbeat: named(semconv.RTRSHeartbeat), session: named(semconv.RTRSSessionInfo),
+		Env:        env,
+		reader:     rtrs.NewReader(env.Host),
+		io:         collect.Named(semconv.RTRSIO),
+		requests:   collect.Named(semconv.RTRSRequests),
+		inflight:   collect.Named(semconv.RTRSInflight),
+		failovers:  collect.Named(semconv.RTRSFailovers),
+		reconnects: collect.Named(semconv.RTRSReconnects),
+		migrations: collect.Named(semconv.RTRSCPUMigrations),
+		up:         collect.Named(semconv.RTRSPathUp),
+		heartbeat:  collect.Named(semconv.RTRSHeartbeat),
+		session:    collect.Named(semconv.RTRSSessionInfo),
 	}
 	return []*collect.Source{{Key: "rtrs", Family: semconv.FamilyRTRS, Read: m.read}}
 }
@@ -51,8 +57,10 @@ func (m *mapping) read(out *collect.Output) error {
 		}
 		for _, path := range session.Paths {
 			key := pathKey{session.Role, session.Name, path.Name}
-			if path.Device == "" { // a passing failure must not move the path's series
-				path.Device, path.Port = before[key].Device, before[key].Port
+			if path.Device == "" {
+				// The device could not be read this time. Without its attributes, the path's counters would start new series.
+				path.Device = before[key].Device
+				path.Port = before[key].Port
 			}
 			m.paths[key] = path
 			ofPath := labels.Text(semconv.RTRSPathKey, path.Name)
@@ -73,10 +81,13 @@ func (m *mapping) read(out *collect.Output) error {
 	return nil
 }
 
+// reportTraffic reports stats/rdma, whose values are cleared together (rtrs-clt-stats.c and rtrs-srv-stats.c in
+// drivers/infiniband/ulp/rtrs).
 func (m *mapping) reportTraffic(out *collect.Output, labels *collect.Labels, session rtrs.Session, path rtrs.Path) {
 	out.BeginClearedTogether(labels, "traffic")
 	traffic, err := m.reader.Traffic(path)
-	if out.Fail(err); err != nil {
+	out.Fail(err)
+	if err != nil {
 		return
 	}
 	count := func(metric *collect.Metric, operation string, value uint64) {
@@ -89,31 +100,36 @@ func (m *mapping) reportTraffic(out *collect.Output, labels *collect.Labels, ses
 	if session.Role == rtrs.Client {
 		count(m.failovers, "", traffic.Failovers)
 	}
+	// Under any other policy a client does not count its requests in flight, and prints 0.
 	if traffic.Inflight >= 0 && (session.Role == rtrs.Server || session.Policy == rtrs.PolicyMinInflight) {
 		out.Level(m.inflight, labels, uint64(traffic.Inflight))
 	}
 }
 
+// reportClient reports the files that only a client's path has. Each is a section, since each can fail or be cleared alone.
 func (m *mapping) reportClient(out *collect.Output, labels *collect.Labels, path rtrs.Path) {
 	narrow := series.Reading{Rule: series.Wraps, Identity: series.Identity{Object: path.ID}}
 	if m.Wants(m.up) {
 		out.Begin(labels, "state")
 		connected, err := m.reader.Connected(path)
-		if out.Fail(err); err == nil {
+		out.Fail(err)
+		if err == nil {
 			out.Flag(m.up, labels, connected)
 		}
 	}
 	if m.Wants(m.heartbeat) {
 		out.Begin(labels, "heartbeat")
 		latency, err := m.reader.Heartbeat(path)
-		if out.Fail(err); latency > 0 {
+		out.Fail(err)
+		if latency > 0 {
 			out.FractionalLevel(m.heartbeat, labels, latency.Seconds())
 		}
 	}
 	if m.Wants(m.reconnects) {
 		out.BeginClearedTogether(labels, "reconnects")
 		reconnects, err := m.reader.Reconnects(path)
-		if out.Fail(err); err == nil {
+		out.Fail(err)
+		if err == nil {
 			narrow.Value = uint64(reconnects.Succeeded)
 			out.Count(m.reconnects, labels.Text(semconv.ReconnectResultKey, "success"), narrow)
 			narrow.Value = uint64(reconnects.Failed)
@@ -121,7 +137,8 @@ func (m *mapping) reportClient(out *collect.Output, labels *collect.Labels, path
 		}
 	}
 	if m.Wants(m.migrations) {
-		out.BeginClearedTogether(labels, "migrations") // one section for both files, since a write to either clears both
+		// The two files are one section, since a write to either clears both.
+		out.BeginClearedTogether(labels, "migrations")
 		migrations, err := m.reader.Migrations(path)
 		out.Fail(err)
 		out.CountPerCPU(m.migrations, labels.Text(semconv.MigrationDirectionKey, "from"), migrations.From, narrow)

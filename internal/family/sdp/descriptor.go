@@ -10,7 +10,7 @@ import (
 func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilySDP},
-		Sources: Family,
+		Sources: sources,
 		Top: family.Top{
 			Lines: topLines,
 			CPUColumns: []family.CPUColumn{

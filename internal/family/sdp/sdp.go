@@ -1,4 +1,4 @@
-// Package sdp maps the Sockets Direct Protocol.
+// Package sdp turns the statistics and sockets of the Sockets Direct Protocol into metrics.
 package sdp
 
 import (
@@ -13,34 +13,46 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Family is the collect.Family.
-func Family(env *collect.Env) []*collect.Source {
-	// The driver is written against interfaces that Linux has dropped, so there it will not come later.
-	h := host.Of(env.Host)
-	if _, current := h.RunsCurrentKernel(); current && env.WantsFamily(semconv.FamilySDP) && !h.Exists("proc/net/sdp") && !h.Exists("proc/net/sdpstats") {
+func sources(env *collect.Env) []*collect.Source {
+	if env.WantsFamily(semconv.FamilySDP) && cannotHaveDriver(host.Of(env.Host)) {
 		env.RuleOut(func(m *collect.Metric) bool { return m.Family == semconv.FamilySDP })
 		return []*collect.Source{{Key: "sdp", Family: semconv.FamilySDP, Read: func(*collect.Output) error { return errNoDriver }}}
 	}
-	var sources []*collect.Source
-	s := sockets{sdp.NewReader(env.Host), collect.Named(semconv.SDPSocketCount), collect.Named(semconv.SDPSocketQueue)}
+	var list []*collect.Source
+	s := sockets{reader: sdp.NewReader(env.Host), count: collect.Named(semconv.SDPSocketCount), queued: collect.Named(semconv.SDPSocketQueue)}
 	if env.WantsAny(func(m *collect.Metric) bool { return m.Family == semconv.FamilySDP && m != s.count && m != s.queued }) {
-		sources = append(sources, &collect.Source{Key: "statistics", Family: semconv.FamilySDP, Read: newStats(env).read})
+		list = append(list, &collect.Source{Key: "statistics", Family: semconv.FamilySDP, Read: newStats(env).read})
 	}
 	if env.Wants(s.count, s.queued) {
-		sources = append(sources, &collect.Source{Key: "sockets", Family: semconv.FamilySDP, Read: s.read})
+		list = append(list, &collect.Source{Key: "sockets", Family: semconv.FamilySDP, Read: s.read})
 	}
-	return sources
+	return list
+}
+
+// cannotHaveDriver reports whether the driver is missing and cannot be loaded later either. It is written against
+// interfaces that current kernels have dropped.
+func cannotHaveDriver(h *host.Host) bool {
+	_, isCurrent := h.RunsCurrentKernel()
+	return isCurrent && !h.Exists("proc/net/sdp") && !h.Exists("proc/net/sdpstats")
 }
 
 var errNoDriver = fault.Absent("SDP", "no driver was loaded at the start, and there is none for this kernel", "")
 
+// sockets reports /proc/net/sdp, summed up by state.
 type sockets struct {
 	reader        *sdp.Reader
 	count, queued *collect.Metric
 }
 
+// SDP numbers the states of its sockets as TCP does (include/net/tcp_states.h).
+const (
+	stateEstablished = 1
+	stateListen      = 10
+)
+
+// states has the name of each state at its number.
 var states = []string{
-	1: "established", "syn_sent", "syn_received", "fin_wait_1", "fin_wait_2", "time_wait", "closed", "close_wait", "last_ack", "listen", "closing",
+	stateEstablished: "established", "syn_sent", "syn_received", "fin_wait_1", "fin_wait_2", "time_wait", "closed", "close_wait", "last_ack", "listen", "closing",
 }
 
 func (s sockets) read(out *collect.Output) error {
@@ -49,11 +61,13 @@ func (s sockets) read(out *collect.Output) error {
 		return err
 	}
 	out.Fail(err)
-	counts := map[int]uint64{1: 0, 10: 0} // the two that a dashboard expects to see at zero
+	// These two states have a series even without a socket, because a dashboard expects to see them at zero.
+	counts := map[int]uint64{stateEstablished: 0, stateListen: 0}
 	var receive, send uint64
 	for _, socket := range list {
 		counts[socket.State]++
-		receive, send = receive+socket.ReceiveQueue, send+socket.SendQueue
+		receive += socket.ReceiveQueue
+		send += socket.SendQueue
 	}
 	for _, state := range slices.Sorted(maps.Keys(counts)) {
 		name := strconv.Itoa(state)

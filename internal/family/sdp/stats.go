@@ -6,36 +6,44 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/sdp"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// stats maps /proc/net/sdpstats. All of it is one section, since a write clears the whole file.
+// stats reports /proc/net/sdpstats. All of it is one section, since a write clears the whole file.
 type stats struct {
 	*collect.Env
-	reader          *sdp.Reader
+	reader *sdp.Reader
+	// metrics has the metric of each counter and histogram, by the driver's name for it, which is also the end of the metric's.
 	metrics         map[string]*collect.Metric
 	postSend, other *collect.Metric
 	// cpus has, for each table that has been read whole, how many CPUs it is known to have.
 	cpus   map[string]int
-	module uint64
+	module uint64 // changes when the driver is loaded again
 }
 
 func newStats(env *collect.Env) *stats {
 	return &stats{
-		Env: env, reader: sdp.NewReader(env.Host), metrics: collect.ByKernelName(semconv.SDPPrefix, "sdpstats "),
-		postSend: collect.Named(semconv.SDPPostSend), other: collect.Named(semconv.SDPOther), cpus: map[string]int{},
+		Env:      env,
+		reader:   sdp.NewReader(env.Host),
+		metrics:  family.MetricsBelow(semconv.SDPPrefix),
+		postSend: collect.Named(semconv.SDPPostSend),
+		other:    collect.Named(semconv.SDPOther),
+		cpus:     map[string]int{},
 	}
 }
 
+// rules has the counters that are not plain 32-bit values.
 var rules = map[string]series.Rule{
 	"rx_bytes":     series.Wide,
 	"tx_bytes":     series.Wide,
 	"memcpy_count": series.WrapsOften, // It counts bytes, so it can wrap several times in one interval.
 }
 
+// narrow returns the reading of a 32-bit value.
 func (s *stats) narrow(value uint64) series.Reading {
 	return series.Reading{Value: value, Rule: series.Wraps, Identity: series.Identity{Object: s.module}}
 }
@@ -55,7 +63,8 @@ func (s *stats) read(out *collect.Output) error {
 	s.module = file.Module
 	labels := out.Labels()
 	for _, name := range sorted(file.Counters) {
-		m, reading := s.metrics[name], s.narrow(file.Counters[name])
+		m := s.metrics[name]
+		reading := s.narrow(file.Counters[name])
 		if rule, special := rules[name]; special {
 			reading.Rule = rule
 		}
@@ -78,13 +87,14 @@ func (s *stats) read(out *collect.Output) error {
 	return nil
 }
 
-// needsTotal reports whether a counter comes from its own line. Where the file has it for each CPU too,
-// that table takes over once it has been read whole: each CPU wraps on its own.
+// needsTotal reports whether a counter is to be taken from its own line. Where the file also has a table of it for each
+// CPU, that table is used once it has been read whole, because each CPU's value wraps on its own and their sum hides that.
 func (s *stats) needsTotal(name string, tables map[string]sdp.Table) bool {
 	table, present := tables[name]
 	return s.cpus[name] == 0 && (!present || !table.Complete && !s.PerCPU)
 }
 
+// reportCPUs reports a table that has a row for each CPU. An unknown table is exported as its raw sum.
 func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, totals map[string]uint64) {
 	m := s.metrics[name]
 	if m == nil || !slices.Contains(m.Attributes, semconv.CPUKey) {
@@ -107,7 +117,8 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 		if value, printed := table.Rows[cpu]; printed || table.Complete {
 			reading := s.narrow(uint64(value))
 			if known > 0 && cpu >= known {
-				reading.Origin = series.Zero // It was not printed before because it was 0.
+				// The driver leaves out the last rows while they are 0, so a new row has counted from zero since the last read.
+				reading.Origin = series.Zero
 			}
 			out.CountOnCPU(m, out.Labels(), cpu, cpu == 0, reading)
 		}
@@ -117,11 +128,14 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 	}
 }
 
-// reportHistogram makes up a sum from the buckets' lower ends: the driver keeps none, and OTLP cannot say so.
+// reportHistogram reports the buckets and their sum. The driver keeps no sum, but the SDK's histograms must have one, so
+// each sample is counted at the lower end of its bucket.
 func (s *stats) reportHistogram(out *collect.Output, m *collect.Metric, limits []uint64, table sdp.Table) {
-	unit, divisor := uint64(1), 1.0
-	if m.IsFloat() {
-		unit, divisor = series.Microseconds, 1e6
+	unit := uint64(1)
+	divisor := 1.0
+	if m.IsFloat() { // The driver counts microseconds, and the metric is in seconds.
+		unit = series.Microseconds
+		divisor = 1e6
 	}
 	bounds := make([]float64, len(limits))
 	for i, limit := range limits {
@@ -136,7 +150,8 @@ func (s *stats) reportHistogram(out *collect.Output, m *collect.Metric, limits [
 		reading := s.narrow(uint64(count))
 		histogram.Bucket(bucket, reading)
 		if bucket > 0 {
-			reading.Scale, reading.Part.Number = (limits[bucket-1]+1)*unit, bucket
+			reading.Scale = (limits[bucket-1] + 1) * unit
+			reading.Part.Number = bucket
 			histogram.Sum(reading)
 		}
 	}

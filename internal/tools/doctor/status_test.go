@@ -3,7 +3,10 @@ package doctor
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/family"
@@ -43,4 +46,24 @@ func TestWhatWasCutOffIsAProblem(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSlowPortIsNotOK(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.AddMLX5("mlx5_0")
+		// Neither read is stuck, but together they take longer than the deadline of 2 s.
+		for file, delay := range map[string]time.Duration{"counters/port_xmit_data": 1400 * time.Millisecond, "state": time.Second} {
+			k.Hook(testkit.PortDir("mlx5_0")+"/"+file, func() error {
+				time.Sleep(delay)
+				return nil
+			})
+		}
+		got := reportOn(t, k)
+		if !strings.Contains(got, "problem port mlx5_0: read of ") || !strings.Contains(got, "cut off by the deadline") ||
+			strings.Contains(got, "ok ") || strings.Contains(got, "absent ethtool") {
+			t.Error(got)
+		}
+		time.Sleep(time.Minute) // The late read has to end within the test.
+	})
 }
