@@ -1,6 +1,8 @@
 package rdmareceiver
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"go.opentelemetry.io/collector/scraper/scraperhelper"
@@ -15,7 +17,8 @@ type Config struct {
 	// RootPath is a directory that holds sys/ and proc/, or a recording.
 	RootPath string `mapstructure:"root_path"`
 
-	// Families, Devices and Metrics are globs that select; their Without forms exclude, and win.
+	// Families, Devices and Metrics are globs that select, and their Without forms are globs that exclude.
+	// What matches both is excluded.
 	Families        []string `mapstructure:"families"`
 	WithoutFamilies []string `mapstructure:"without_families"`
 	Devices         []string `mapstructure:"devices"`
@@ -45,24 +48,43 @@ type Config struct {
 	// MaxSeries is how many series a metric may have; 0 is no limit.
 	MaxSeries int `mapstructure:"max_series"`
 
-	_ struct{} // so that fields can be added
+	_ struct{} // This forbids literals without keys, so that fields can be added.
 }
 
 // Validate checks all but RootPath, which need only exist on the host that runs the receiver.
 func (c *Config) Validate() error {
 	config := c.engineConfig()
-	return config.Validate()
+	return errors.Join(
+		config.Validate(),
+		checkUnit("collection_interval", c.CollectionInterval),
+		checkUnit("timeout", c.Timeout),
+		checkUnit("read_timeout", c.ReadTimeout))
+}
+
+// checkUnit refuses a duration that can only be a number without its unit, which the Collector takes for nanoseconds.
+func checkUnit(key string, duration time.Duration) error {
+	if duration > 0 && duration < time.Millisecond {
+		return fmt.Errorf("%s is only %v; write it with a unit, as in 5s", key, duration)
+	}
+	return nil
 }
 
 func (c *Config) engineConfig() collect.Config {
 	return collect.Config{
-		Root:      c.RootPath,
-		Families:  collect.Filter{Include: c.Families, Exclude: c.WithoutFamilies},
-		Devices:   collect.Filter{Include: c.Devices, Exclude: c.WithoutDevices},
-		Metrics:   collect.Filter{Include: c.Metrics, Exclude: c.WithoutMetrics},
-		Essential: c.EssentialMetrics,
-		PerCPU:    c.PerCPU, EBPF: c.EBPF, RDSPeers: c.RDSPeers, Owners: c.Owners, UnsafeReads: c.UnsafeReads,
-		ReadTimeout: c.ReadTimeout, CountFromZero: c.CountFromZero, MaxOpenFiles: c.MaxOpenFiles, MaxSeries: c.MaxSeries,
+		Root:            c.RootPath,
+		Families:        collect.Filter{Include: c.Families, Exclude: c.WithoutFamilies},
+		Devices:         collect.Filter{Include: c.Devices, Exclude: c.WithoutDevices},
+		Metrics:         collect.Filter{Include: c.Metrics, Exclude: c.WithoutMetrics},
+		Essential:       c.EssentialMetrics,
+		PerCPU:          c.PerCPU,
+		EBPF:            c.EBPF,
+		RDSPeers:        c.RDSPeers,
+		Owners:          c.Owners,
+		UnsafeReads:     c.UnsafeReads,
+		ReadTimeout:     c.ReadTimeout,
+		CountFromZero:   c.CountFromZero,
+		MaxOpenFiles:    c.MaxOpenFiles,
+		MaxSeries:       c.MaxSeries,
 		EnterNamespaces: true,
 	}
 }

@@ -2,10 +2,6 @@ package rdmareceiver
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -17,13 +13,11 @@ import (
 	"go.opentelemetry.io/collector/consumer"
 	"go.opentelemetry.io/collector/pdata/pmetric"
 	"go.opentelemetry.io/collector/receiver/receivertest"
-	"go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/collector/scraper/scrapererror"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
-	"github.com/otelrdma/otelrdma/instrument"
-	"github.com/otelrdma/otelrdma/instrument/histogram"
+	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/sink"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -35,13 +29,13 @@ func load(yaml string) (*Config, error) {
 		return nil, err
 	}
 	conf, err := retrieved.AsConf()
-	if err == nil {
-		err = conf.Unmarshal(config)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil {
-		err = config.Validate()
+	if err := conf.Unmarshal(config); err != nil {
+		return nil, err
 	}
-	return config, err
+	return config, config.Validate()
 }
 
 // scrapes runs the receiver until it has given count batches.
@@ -75,13 +69,16 @@ func scrapes(t *testing.T, yaml string, count int) ([]pmetric.Metrics, *observer
 	return all, logs
 }
 
-func points(t *testing.T, data pmetric.Metrics) testkit.Points {
+func decode(t *testing.T, data pmetric.Metrics) sink.Export {
+	t.Helper()
 	encoded, err := new(pmetric.ProtoMarshaler).MarshalMetrics(data)
 	testkit.Must(t, err)
 	export, err := sink.Decode(encoded)
 	testkit.Must(t, err)
-	return export.Points
+	return export
 }
+
+func points(t *testing.T, data pmetric.Metrics) testkit.Points { return decode(t, data).Points }
 
 func TestConfig(t *testing.T) {
 	testkit.Must(t, componenttest.CheckConfigStruct(defaultConfig()))
@@ -94,6 +91,9 @@ func TestConfig(t *testing.T) {
 		"per_cpu: sometimes":      "per_cpu",
 		"families: [prot]":        `"prot" matches no family`,
 		"without_metrics: ['a[']": "not a valid glob",
+		"read_timeout: 5":         "read_timeout is only 5ns",
+		"collection_interval: 60": "collection_interval is only 60ns",
+		"timeout: 30":             "timeout is only 30ns",
 		"read_timeout: -1s":       "read timeout must be positive",
 	} {
 		if _, err := load(yaml); err == nil || !strings.Contains(err.Error(), want) {
@@ -110,65 +110,27 @@ func TestConfig(t *testing.T) {
 	testkit.Must(t, s.shutdown(t.Context()))
 }
 
-func TestLibraryAgentAndReceiverAgree(t *testing.T) {
-	recording := testkit.Repository("internal/tools/demo/demo.otelrdma")
-	batches, _ := scrapes(t, "root_path: "+recording+"\nper_cpu: true\nebpf: true\nrds_peers: true\nowners: true", 3)
-
-	producer := histogram.NewProducer(nil)
-	reader := metric.NewManualReader(metric.WithProducer(producer))
-	rdma, err := instrument.Start(instrument.WithMeterProvider(metric.NewMeterProvider(metric.WithReader(reader))), instrument.WithRoot(recording),
-		instrument.WithPerCPU(), instrument.WithEBPF(), instrument.WithRDSPeers(), instrument.WithOwners(), instrument.WithReadTimeout(time.Minute))
-	testkit.Must(t, err)
-	defer rdma.Shutdown(t.Context())
-	producer.Attach(rdma)
-
-	binary, collector := filepath.Join(t.TempDir(), "otelrdma"), testkit.Receiver(t)
-	if output, err := exec.Command("go", "-C", "..", "build", "-o", binary, "./cmd/otelrdma").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-	agent := exec.Command(binary, "run", "--root", recording, "--per-cpu", "--ebpf", "--rds-peers", "--owners", "--read-timeout", "1m")
-	agent.Env, agent.Stderr = []string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL, "OTEL_METRIC_EXPORT_INTERVAL=50"}, os.Stderr
-	testkit.Must(t, agent.Start())
-	for len(collector.Exports()) < len(batches) {
-		time.Sleep(time.Millisecond)
-	}
-	testkit.Must(t, agent.Process.Signal(os.Interrupt))
-	testkit.Must(t, agent.Wait())
-
-	for i, batch := range batches {
-		var data metricdata.ResourceMetrics
-		testkit.Must(t, reader.Collect(t.Context(), &data))
-		want := points(t, batch).Values()
-		if len(want) < 400 {
-			t.Fatalf("only %d series", len(want))
-		}
-		for name, got := range map[string]testkit.Points{"library": testkit.FromSDK(&data), "agent": collector.Exports()[i].Points} {
-			if diff := cmp.Diff(want, got.Values()); diff != "" {
-				t.Errorf("moment %d, -receiver +%s:\n%s", i, name, diff)
-			}
-		}
-	}
-}
-
 func TestProblemsKeepTheData(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddDevice("odd", "", "counters/symbol_error junk", "counters/link_downed 2")
 	batches, logs := scrapes(t, "root_path: "+k.Tree(t, nil), 3)
-	if points(t, batches[0]).Want(t, "port.link_downed -> 2", "reader.errors malformed -> 1"); logs.Len() != 1 {
+	points(t, batches[0]).Want(t, "port.link_downed -> 2", "reader.errors malformed -> 1")
+	if logs.Len() != 1 {
 		t.Errorf("want one line in the log, got %v", logs.All())
 	}
 }
 
 func TestStartTimes(t *testing.T) {
-	base := "metrics: [rdma.port.symbol_error]\nroot_path: " + testkit.EveryFile(t)
-	for _, fromZero := range []bool{false, true} {
-		batches, _ := scrapes(t, base+"\ncount_from_zero: "+strconv.FormatBool(fromZero), 2)
-		point := func(i int) pmetric.NumberDataPoint {
-			return batches[i].ResourceMetrics().At(0).ScopeMetrics().At(0).Metrics().At(0).Sum().DataPoints().At(0)
+	testkit.CheckStartTimes(t, func(t *testing.T, config collect.Config) func() sink.Export {
+		s := &rdmaScraper{config: config}
+		testkit.Must(t, s.start(t.Context(), nil))
+		t.Cleanup(func() { testkit.Must(t, s.shutdown(context.Background())) })
+		return func() sink.Export {
+			data, err := s.scrape(t.Context())
+			if !scrapererror.IsPartialScrapeError(err) {
+				testkit.Must(t, err)
+			}
+			return decode(t, data)
 		}
-		first, second := point(0), point(1)
-		if known := first.StartTimestamp() < first.Timestamp(); known != fromZero || second.StartTimestamp() != first.StartTimestamp() || second.Timestamp() <= first.Timestamp() {
-			t.Errorf("from zero %v: %v to %v, then %v to %v", fromZero, first.StartTimestamp(), first.Timestamp(), second.StartTimestamp(), second.Timestamp())
-		}
-	}
+	})
 }

@@ -3,6 +3,7 @@ package rdmareceiver
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/collector/component"
@@ -13,16 +14,18 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/starttime"
 	"github.com/otelrdma/otelrdma/internal/version"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// rdmaScraper is called by one goroutine at a time.
+// rdmaScraper fills the Collector's data from the engine. It is called by one goroutine at a time.
 type rdmaScraper struct {
-	config   collect.Config
-	engine   *collect.Engine
+	config collect.Config
+	engine *collect.Engine
+	starts starttime.Tracker
+	// problems are those that the engine has reported since the last scrape. It reports each only once.
 	problems []error
-	starts   map[uint64]pcommon.Timestamp // by series
 }
 
 func (s *rdmaScraper) start(context.Context, component.Host) (err error) {
@@ -31,6 +34,7 @@ func (s *rdmaScraper) start(context.Context, component.Host) (err error) {
 	return err
 }
 
+// shutdown is also called if start failed or was never called.
 func (s *rdmaScraper) shutdown(context.Context) error {
 	if s.engine == nil {
 		return nil
@@ -43,34 +47,29 @@ func (s *rdmaScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 	scope := data.ResourceMetrics().AppendEmpty().ScopeMetrics().AppendEmpty()
 	scope.Scope().SetName(version.Scope)
 	scope.Scope().SetVersion(version.Version)
+
+	// The time is taken when the first point arrives, which is after the reads.
+	begin := sync.OnceValue(func() time.Time {
+		now := time.Now()
+		s.starts.Begin(now)
+		return now
+	})
 	metrics := map[*collect.Metric]pmetric.Metric{}
-	earlier := s.starts
-	s.starts = make(map[uint64]pcommon.Timestamp, len(earlier))
-	var now pcommon.Timestamp
 	s.engine.Collect(ctx, func(p *collect.Point) {
-		if now == 0 {
-			now = pcommon.NewTimestampFromTime(time.Now())
-		}
-		m, made := metrics[p.Metric]
-		if !made {
+		now := begin()
+		m, exists := metrics[p.Metric]
+		if !exists {
 			m = scope.Metrics().AppendEmpty()
 			describe(m, p.Metric)
 			metrics[p.Metric] = m
 		}
-		start := pcommon.NewTimestampFromTime(p.Start)
-		// Nobody knows when the kernel began to count. OTLP says so by a first point that starts at its own time.
-		if !s.config.CountFromZero && p.Metric.Family != "" {
-			if start = earlier[p.Series]; start == 0 {
-				start = now
-			}
-			s.starts[p.Series] = start
-		}
-		addPoint(m, p, start, now)
+		addPoint(m, p, pcommon.NewTimestampFromTime(s.starts.Of(p)), pcommon.NewTimestampFromTime(now))
 	})
 
-	// A plain error would throw the data away. Each problem is new: the engine tells of it once.
 	problems := s.problems
-	if s.problems = nil; len(problems) > 0 {
+	s.problems = nil
+	if len(problems) > 0 {
+		// After any other kind of error, the Collector would throw the data away.
 		return data, scrapererror.NewPartialScrapeError(errors.Join(problems...), len(problems))
 	}
 	return data, nil
@@ -110,7 +109,8 @@ func addPoint(m pmetric.Metric, p *collect.Point, start, now pcommon.Timestamp) 
 		number = m.Sum().DataPoints().AppendEmpty()
 		number.SetStartTimestamp(start)
 	}
-	if number.SetTimestamp(now); p.Metric.IsFloat() {
+	number.SetTimestamp(now)
+	if p.Metric.IsFloat() {
 		number.SetDoubleValue(p.Float())
 	} else {
 		number.SetIntValue(p.Int())

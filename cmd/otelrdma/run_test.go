@@ -1,16 +1,15 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -25,6 +24,7 @@ import (
 
 const otlp = "OTEL_EXPORTER_OTLP_"
 
+// protocols says for each whether it runs over HTTP.
 var protocols = map[string]bool{"grpc": false, "http/protobuf": true}
 
 func resource(export sink.Export, key attribute.Key) string {
@@ -33,7 +33,8 @@ func resource(export sink.Export, key attribute.Key) string {
 }
 
 func TestTransports(t *testing.T) {
-	root, server, client := testkit.EveryFile(t), testkit.NewIdentity(t), testkit.NewIdentity(t)
+	root := testkit.EveryFile(t)
+	server, client := testkit.NewIdentity(t), testkit.NewIdentity(t)
 	trust := otlp + "CERTIFICATE=" + server.CertificateFile
 	plainTLS := &tls.Config{Certificates: []tls.Certificate{server.Certificate}}
 	mutualTLS := &tls.Config{Certificates: []tls.Certificate{server.Certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: client.Pool}
@@ -46,6 +47,7 @@ func TestTransports(t *testing.T) {
 		"TLS":                  {tls: plainTLS, variables: []string{trust}},
 		"an unknown server":    {tls: plainTLS, code: exitFailure},
 		"mTLS":                 {tls: mutualTLS, variables: []string{trust, otlp + "CLIENT_CERTIFICATE=" + client.CertificateFile, otlp + "CLIENT_KEY=" + client.KeyFile}},
+		"mTLS in both forms":   {tls: mutualTLS, variables: []string{trust, otlp + "CLIENT_CERTIFICATE=" + client.CertificateFile, otlp + "METRICS_CLIENT_KEY=" + client.KeyFile}},
 		"mTLS without our key": {tls: mutualTLS, variables: []string{trust}, code: exitFailure},
 	} {
 		for protocol, overHTTP := range protocols {
@@ -68,7 +70,7 @@ func TestTransports(t *testing.T) {
 
 func TestResource(t *testing.T) {
 	receiver := testkit.Receiver(t, sink.Options{HTTP: true})
-	endpoint := otlp + "METRICS_ENDPOINT=" + receiver.URL + "/v1/metrics" // a path can only mean HTTP
+	endpoint := otlp + "METRICS_ENDPOINT=" + receiver.URL + "/v1/metrics" // A path can only mean HTTP.
 	run(t, endpoint, "run", "--once", "--root", t.TempDir()).want(t, 0)
 	run(t, endpoint, "OTELRDMA_NODE_NAME=gpu-7", "OTEL_SERVICE_NAME=fabric", "OTEL_RESOURCE_ATTRIBUTES=rack=12", "run", "--once", "--demo").want(t, 0)
 	host, _ := os.Hostname()
@@ -87,9 +89,10 @@ func TestRefusalKeepsSecrets(t *testing.T) {
 		receiver.SetGate(func(_ context.Context, header http.Header) error {
 			return errors.New("bad token " + header.Get("Authorization"))
 		})
-		for _, words := range [][]string{{"run", "--once"}, {"doctor"}, {"doctor", "--format", "json"}} {
+		for _, words := range [][]string{{"run", "--once"}, {"run", "--once", "--log-format", "json"}, {"doctor"}, {"doctor", "--format", "json"}} {
 			r := run(t, append([]string{otlp + "ENDPOINT=" + receiver.URL, otlp + "PROTOCOL=" + protocol, otlp + "HEADERS=authorization=Bearer%20hunter2", "OTELRDMA_DEMO=true"}, words...)...)
-			if r.want(t, exitFailure, "bad token"); strings.Contains(r.stdout+r.stderr, "hunter2") {
+			r.want(t, exitFailure, "bad token")
+			if strings.Contains(r.stdout+r.stderr, "hunter2") {
 				t.Errorf("%v printed the secret:\n%s%s", words, r.stdout, r.stderr)
 			}
 		}
@@ -107,7 +110,8 @@ func TestPartialSuccess(t *testing.T) {
 
 func TestDisabled(t *testing.T) {
 	receiver := testkit.Receiver(t)
-	if run(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_SDK_DISABLED=TRUE", "run", "--once", "--demo").want(t, 0, "nothing is read"); len(receiver.Exports()) > 0 {
+	run(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_SDK_DISABLED=TRUE", "run", "--once", "--demo").want(t, 0, "nothing is read")
+	if len(receiver.Exports()) > 0 {
 		t.Error("it exported")
 	}
 }
@@ -120,7 +124,7 @@ func TestManySeriesArriveInBatchesThatFit(t *testing.T) {
 		k.Put(dir, "stats/cpu_migration_from"+strings.Repeat(" 1", cpus), "stats/cpu_migration_to"+strings.Repeat(" 1", cpus))
 	}
 	k.Put("sys/devices/system/cpu", fmt.Sprint("possible 0-", cpus-1))
-	receiver := testkit.Receiver(t) // like a Collector, it refuses more than 4 MiB
+	receiver := testkit.Receiver(t) // Like a Collector, it refuses more than 4 MiB.
 	run(t, otlp+"ENDPOINT="+receiver.URL, otlp+"TIMEOUT=60000", "run", "--once", "--per-cpu", "--root", k.Tree(t, nil)).want(t, 0)
 	total := 0
 	for _, export := range receiver.Exports() {
@@ -131,31 +135,22 @@ func TestManySeriesArriveInBatchesThatFit(t *testing.T) {
 	}
 }
 
-func TestListenAndTheLastExport(t *testing.T) {
-	root, receiver := testkit.EveryFile(t), testkit.Receiver(t)
-	cmd := command(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_METRIC_EXPORT_INTERVAL=3600000", "run", "--listen", "127.0.0.1:0", "--root", root)
-	stderr, err := cmd.StderrPipe()
-	testkit.Must(t, err)
-	testkit.Must(t, cmd.Start())
-	var address string
-	for log := bufio.NewScanner(stderr); address == "" && log.Scan(); {
-		_, address, _ = strings.Cut(strings.TrimSuffix(log.Text(), `/metrics"`), "serves ")
-	}
+func TestListenAndTheFirstAndLastExport(t *testing.T) {
+	root := testkit.EveryFile(t)
+	receiver := testkit.Receiver(t)
+	a := startAgent(t, otlp+"ENDPOINT="+receiver.URL, hourly, "run", "--listen", "127.0.0.1:0", "--root", root)
+	address := a.address()
 	for path, fragments := range map[string][]string{
 		"/healthz": {"ok"},
 		"/metrics": {`rdma_port_io_bytes_total{network_io_direction="transmit",`, "\nrdma_port_up{", `rdma_sdp_send_size_bytes_bucket{`, `le="8191"} 800`, "target_info{"},
 	} {
-		response, err := http.Get(address + path)
-		testkit.Must(t, err)
-		body, err := io.ReadAll(response.Body)
-		testkit.Must(t, errors.Join(err, response.Body.Close()))
-		result{stdout: string(body), code: response.StatusCode}.want(t, http.StatusOK, fragments...)
+		get(t, "http://"+address+path).want(t, http.StatusOK, fragments...)
 	}
-	run(t, "run", "--root", root, "--listen", strings.TrimPrefix(address, "http://")).want(t, exitFailure, "address already in use")
+	run(t, "run", "--root", root, "--listen", address).want(t, exitFailure, "address already in use")
 
-	testkit.Must(t, cmd.Process.Signal(syscall.SIGTERM))
-	testkit.Must(t, cmd.Wait())
-	testkit.Points(receiver.Exports()[1].Points).Want(t, "port.io transmit -> 4000")
+	testkit.ExportAt(t, receiver, 0) // The first export does not wait for the interval.
+	a.stop()
+	testkit.Points(testkit.ExportAt(t, receiver, 1).Points).Want(t, "port.io transmit -> 4000")
 }
 
 // Under delta, no later export makes up for one that was cut off.
@@ -170,7 +165,7 @@ func TestStopLetsAnExportInFlightArrive(t *testing.T) {
 		receiver.SetGate(func(ctx context.Context, _ http.Header) error {
 			first.Do(func() {
 				close(inFlight)
-				time.Sleep(500 * time.Millisecond) // for the signal to take effect
+				time.Sleep(500 * time.Millisecond) // This lets the signal take effect.
 			})
 			return ctx.Err()
 		})
@@ -181,5 +176,62 @@ func TestStopLetsAnExportInFlightArrive(t *testing.T) {
 		if arrived := len(receiver.Exports()); arrived < 2 || strings.Contains(log.String(), "failed") {
 			t.Errorf("%s: %d exports arrived, want the one in flight and the last\n%s", protocol, arrived, &log)
 		}
+	}
+}
+
+func TestAnOutageIsLoggedOnceHoweverManyBatchesItHits(t *testing.T) {
+	receiver := testkit.Receiver(t)
+	var requests atomic.Int64
+	receiver.SetGate(func(context.Context, http.Header) error {
+		if n := requests.Add(1); n < 40 && n%2 == 0 {
+			return errors.New("overloaded")
+		}
+		return nil
+	})
+	a := startAgent(t, otlp+"ENDPOINT="+receiver.URL, "OTEL_METRIC_EXPORT_INTERVAL=20", "OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=20", "run", "--root", testkit.EveryFile(t))
+	testkit.ExportAt(t, receiver, 60)
+	if log := a.stop(); strings.Count(log, "export failed") != 1 || strings.Count(log, "work again") != 1 || strings.Count(log, "overloaded") != 1 {
+		t.Errorf("the log:\n%s", log)
+	}
+}
+
+func TestSIGHUPDoesNotEndTheAgent(t *testing.T) {
+	a := startAgent(t, "run", "--listen", "127.0.0.1:0", "--root", testkit.EveryFile(t))
+	address := a.address()
+	testkit.Must(t, a.cmd.Process.Signal(syscall.SIGHUP))
+	a.await("SIGHUP")
+	get(t, "http://"+address+"/metrics").want(t, http.StatusOK, "rdma_port_up")
+	a.stop()
+}
+
+func TestRotatedCertificatesNeedNoRestart(t *testing.T) {
+	for protocol, overHTTP := range protocols {
+		t.Run(protocol, func(t *testing.T) {
+			serve := func(address string, server, client testkit.Identity) *sink.Sink {
+				config := &tls.Config{Certificates: []tls.Certificate{server.Certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: client.Pool}
+				return testkit.Receiver(t, sink.Options{HTTP: overHTTP, TLS: config, Address: address})
+			}
+			server, client := testkit.NewIdentity(t), testkit.NewIdentity(t)
+			old := serve("", server, client)
+			a := startAgent(t, otlp+"ENDPOINT="+old.URL, otlp+"PROTOCOL="+protocol, otlp+"TIMEOUT=2000", "OTEL_METRIC_EXPORT_INTERVAL=50",
+				otlp+"CERTIFICATE="+server.CertificateFile, otlp+"CLIENT_CERTIFICATE="+client.CertificateFile, otlp+"CLIENT_KEY="+client.KeyFile,
+				"run", "--root", testkit.EveryFile(t))
+			testkit.ExportAt(t, old, 0)
+
+			// Halfway through the rotation the certificate does not fit the key, and exports go on with the old pair.
+			newServer, newClient := testkit.NewIdentity(t), testkit.NewIdentity(t)
+			testkit.Must(t, os.Rename(newClient.CertificateFile, client.CertificateFile))
+			a.await("the earlier certificates stay in use")
+			testkit.ExportAt(t, old, len(old.Exports())+2)
+
+			testkit.Must(t, os.Rename(newClient.KeyFile, client.KeyFile))
+			testkit.Must(t, os.Rename(newServer.CertificateFile, server.CertificateFile))
+			a.await("export failed") // The old server is no longer trusted, although the connection to it was open.
+			old.Stop()
+			testkit.ExportAt(t, serve(strings.TrimPrefix(old.URL, "https://"), newServer, newClient), 0)
+			if log := a.stop(); strings.Count(log, "stay in use") != 1 {
+				t.Errorf("the log:\n%s", log)
+			}
+		})
 	}
 }

@@ -1,4 +1,5 @@
-# A Collector with the rdma receiver and all that host.yaml and gateway.yaml use. "make collector" builds it.
+# A Collector with the rdma receiver and all that host.yaml and gateway.yaml use, and with cumulative_to_delta
+# for backends that want deltas. "make collector" builds it.
 dist:
   name: otelcol-rdma
   description: OpenTelemetry Collector with the rdma receiver

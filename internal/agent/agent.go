@@ -172,7 +172,7 @@ func exportOnce(ctx context.Context, engine *collect.Engine, pushers []*pusher) 
 	var errs []error
 	for _, p := range pushers {
 		if err := p.exportLast(ctx, p.readTimeout+readerTimeout()); err != nil {
-			errs = append(errs, fmt.Errorf("export to %s failed: %w", p.destination, err))
+			errs = append(errs, fmt.Errorf("export to %s failed: %s", p.destination, reasons(err)))
 		}
 		errs = append(errs, cutOff(engine))
 	}

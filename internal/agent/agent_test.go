@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -11,28 +12,61 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-func TestLastExportIsFreshAfterAStopDuringARead(t *testing.T) {
-	receiver := testkit.Receiver(t)
-	t.Setenv("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", receiver.URL)
-	t.Setenv("OTEL_METRIC_EXPORT_INTERVAL", "50")
+var discard = slog.New(slog.DiscardHandler)
+
+// configFor reads k, with a deadline that a busy machine does not meet.
+func configFor(k *testkit.Kernel) collect.Config {
+	config := collect.DefaultConfig()
+	config.Kernel = k
+	config.ReadTimeout = time.Minute
+	return config
+}
+
+// oneDevice is a host whose mlx5_0 has sent 4000 bytes.
+func oneDevice() *testkit.Kernel {
 	k := testkit.NewKernel()
 	k.AddMLX5("mlx5_0")
-	ctx, stop := context.WithCancel(t.Context())
-	var first sync.Once
-	k.Hook(testkit.PortDir("mlx5_0")+"/counters/symbol_error", func() error {
-		first.Do(func() {
-			k.Put(testkit.PortDir("mlx5_0"), "counters/link_downed 77") // which this read has passed
-			stop()
-			time.Sleep(300 * time.Millisecond) // for the stop to take effect
+	return k
+}
+
+var symbolErrors = testkit.PortDir("mlx5_0") + "/counters/symbol_error"
+
+func TestAStopDuringAReadLosesNothing(t *testing.T) {
+	for _, temporality := range []string{"cumulative", "delta"} {
+		t.Run(temporality, func(t *testing.T) {
+			receiver := testkit.Receiver(t)
+			t.Setenv(otlpMetricsPrefix+"ENDPOINT", receiver.URL)
+			t.Setenv(temporalityVariable, temporality)
+			k := oneDevice()
+			ctx, stop := context.WithCancel(t.Context())
+			var first sync.Once
+			k.Hook(symbolErrors, func() error {
+				first.Do(func() {
+					k.Put(testkit.PortDir("mlx5_0"), "counters/link_downed 77") // This read has passed that file.
+					stop()
+					time.Sleep(300 * time.Millisecond) // This lets the stop take effect.
+				})
+				return nil
+			})
+			config := configFor(k)
+			testkit.Must(t, (&Agent{Config: &config, Log: discard}).Run(ctx))
+			testkit.Points(testkit.ExportAt(t, receiver, 0).Points).Want(t, "port.link_downed -> 0", "port.up -> 1")
+			testkit.Points(testkit.ExportAt(t, receiver, 1).Points).Want(t, "port.link_downed -> 77", "port.up -> 1")
 		})
-		return nil
-	})
-	config := collect.DefaultConfig()
-	config.Kernel, config.ReadTimeout = k, time.Minute
-	testkit.Must(t, (&Agent{Config: &config, Log: slog.New(slog.DiscardHandler)}).Run(ctx))
-	exports := receiver.Exports()
-	if len(exports) == 0 {
-		t.Fatal("nothing was exported")
 	}
-	testkit.Points(exports[len(exports)-1].Points).Want(t, "port.link_downed -> 77", "port.up -> 1")
+}
+
+func TestOnceExportsAndThenFailsIfSomethingWasCutOff(t *testing.T) {
+	receiver := testkit.Receiver(t)
+	t.Setenv(otlpMetricsPrefix+"ENDPOINT", receiver.URL)
+	k := oneDevice()
+	k.AddMLX5("mlx5_1")
+	k.Hang(t, symbolErrors)
+	config := configFor(k)
+	config.ReadTimeout = time.Second
+	err := (&Agent{Config: &config, Once: true, Log: discard}).Run(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "cut off port mlx5_0") {
+		t.Errorf("got %v", err)
+	}
+	testkit.Received(receiver).Want(t, "port.io mlx5_1 transmit -> 4000", "reader.up port mlx5_0 -> 0")
 }

@@ -192,9 +192,9 @@ func checkHeaders(value string) error {
 }
 
 func checkResource(value string) error {
-	for i, entry := range listEntries(value) {
-		key, _, found := strings.Cut(entry, "=")
-		if !found || key == "" || strings.ContainsFunc(entry, isLineBreak) {
+	for i, entry := range strings.Split(value, ",") {
+		key, _, found := strings.Cut(strings.TrimSpace(entry), "=")
+		if !found || key == "" || strings.ContainsFunc(strings.TrimSpace(entry), isLineBreak) {
 			return fmt.Errorf("entry %d is not key=value; entries are separated by commas", i+1)
 		}
 	}

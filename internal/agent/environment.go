@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net"
@@ -148,8 +147,7 @@ func newResource(ctx context.Context, node string) (*resource.Resource, error) {
 		attribute.String("service.instance.id", node),
 		attribute.String("host.name", node))
 	host, err := resource.New(ctx, resource.WithTelemetrySDK(), defaults, resource.WithFromEnv())
-	// After CheckEnvironment, a partial resource can only mean an empty entry, such as a trailing comma leaves.
-	if err != nil && !errors.Is(err, resource.ErrPartialResource) {
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", resourceVariable, err)
 	}
 	return host, nil

@@ -33,9 +33,7 @@ func NewLogger(out io.Writer, asJSON bool) *slog.Logger {
 // oneSafeLine also drops the program's name, with which the library's messages begin for the sake of a host application.
 func oneSafeLine(message string) string {
 	message = strings.TrimPrefix(strings.TrimSpace(Scrub(message)), "otelrdma: ")
-	// The batches of one export tend to fail for the same reason, and each adds a line.
-	lines := slices.Compact(strings.Split(message, "\n"))
-	return text.Printable(strings.Join(lines, "; "))
+	return text.Printable(strings.ReplaceAll(message, "\n", "; "))
 }
 
 // Scrub takes the secrets of the environment out of a message, since a server's refusal may quote them.

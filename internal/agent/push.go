@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/sdk/metric"
@@ -82,7 +84,7 @@ func (p *pusher) run(ctx context.Context) {
 		}
 	}
 	if err := p.exportLast(ctx, p.readTimeout+stopAllowance); err != nil {
-		p.log.Error("the last export failed: " + err.Error())
+		p.log.Error("the last export failed: " + reasons(err))
 	}
 }
 
@@ -123,6 +125,13 @@ func (p *pusher) logResult(err error) {
 	p.failures++
 	if p.failures == 1 || time.Since(p.loggedAt) >= remindEvery {
 		p.loggedAt = time.Now()
-		p.log.Error("export failed, and will be tried at each interval: " + err.Error())
+		p.log.Error("export failed, and will be tried at each interval: " + reasons(err))
 	}
+}
+
+// reasons returns the lines of an export's error, each only once. Every batch adds one, and they tend to be the same.
+func reasons(err error) string {
+	lines := strings.Split(err.Error(), "\n")
+	slices.Sort(lines)
+	return strings.Join(slices.Compact(lines), "; ")
 }

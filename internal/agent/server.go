@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +15,7 @@ import (
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/produce"
@@ -79,30 +79,13 @@ func (s *server) close() {
 // promhttp's CoalesceGather is not used, because it goes on sharing a result until every client has been sent all of it.
 // With one client that stalls, all the others would get old values.
 type sharedGatherer struct {
-	source prometheus.Gatherer
-
-	mu sync.Mutex
-	// running waits for the collection in progress and returns its result. It is nil if there is none.
-	running func() ([]*dto.MetricFamily, error)
+	source  prometheus.Gatherer
+	running singleflight.Group
 }
 
 func (g *sharedGatherer) Gather() ([]*dto.MetricFamily, error) {
-	g.mu.Lock()
-	if g.running == nil {
-		g.running = sync.OnceValues(g.gather)
-	}
-	result := g.running
-	g.mu.Unlock()
-	families, err := result()
+	result, err, _ := g.running.Do("", func() (any, error) { return g.source.Gather() })
+	families, _ := result.([]*dto.MetricFamily)
 	// The handler may filter the slice in place, so each request gets its own.
 	return slices.Clone(families), err
-}
-
-func (g *sharedGatherer) gather() ([]*dto.MetricFamily, error) {
-	defer func() {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		g.running = nil
-	}()
-	return g.source.Gather()
 }

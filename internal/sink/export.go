@@ -18,9 +18,16 @@ type Export struct {
 	Resource attribute.Set
 	Header   http.Header
 	Points   []snapshot.Point
-	Delta    bool // its counters are deltas
-	Bytes    int
+	// Times has the times of each point, by the name that its method Series gives.
+	Times map[string]Times
+	// Delta says that its counters are deltas.
+	Delta bool
+	// Bytes is the size of the request before any compression.
+	Bytes int
 }
+
+// Times are the start time and the own time of a point, in nanoseconds since 1970. A time that is not set is 0.
+type Times struct{ Start, End uint64 }
 
 // Decode takes a request as it is on the wire.
 func Decode(encoded []byte) (Export, error) {
@@ -30,38 +37,58 @@ func Decode(encoded []byte) (Export, error) {
 }
 
 func decode(request *service.ExportMetricsServiceRequest) Export {
-	e := Export{Bytes: proto.Size(request)}
+	e := Export{Bytes: proto.Size(request), Times: map[string]Times{}}
 	for _, resource := range request.GetResourceMetrics() {
 		e.Resource = attributes(resource.GetResource().GetAttributes())
 		for _, scope := range resource.GetScopeMetrics() {
 			for _, m := range scope.GetMetrics() {
-				e.add(m)
+				e.addMetric(m)
 			}
 		}
 	}
 	return e
 }
 
-func (e *Export) add(m *metrics.Metric) {
-	kind, numbers := semconv.Gauge, m.GetGauge().GetDataPoints()
-	if sum := m.GetSum(); sum != nil {
-		if kind, numbers = semconv.UpDown, sum.GetDataPoints(); sum.GetIsMonotonic() {
-			kind, e.Delta = semconv.Counter, sum.GetAggregationTemporality() == metrics.AggregationTemporality_AGGREGATION_TEMPORALITY_DELTA
+func (e *Export) addMetric(m *metrics.Metric) {
+	switch data := m.GetData().(type) {
+	case *metrics.Metric_Gauge:
+		e.addNumbers(m, semconv.Gauge, data.Gauge.GetDataPoints())
+	case *metrics.Metric_Sum:
+		kind := semconv.UpDown
+		if data.Sum.GetIsMonotonic() {
+			kind = semconv.Counter
+			e.Delta = data.Sum.GetAggregationTemporality() == metrics.AggregationTemporality_AGGREGATION_TEMPORALITY_DELTA
+		}
+		e.addNumbers(m, kind, data.Sum.GetDataPoints())
+	case *metrics.Metric_Histogram:
+		for _, h := range data.Histogram.GetDataPoints() {
+			point := snapshot.Point{
+				Name: m.GetName(), Unit: m.GetUnit(), Kind: semconv.Histogram, Attributes: attributes(h.GetAttributes()),
+				IsFloat: true, Float: h.GetSum(), Bounds: h.GetExplicitBounds(), Counts: h.GetBucketCounts(),
+			}
+			e.addPoint(point, Times{Start: h.GetStartTimeUnixNano(), End: h.GetTimeUnixNano()})
 		}
 	}
-	for _, n := range numbers {
-		p := snapshot.Point{Name: m.GetName(), Unit: m.GetUnit(), Kind: kind, Attributes: attributes(n.GetAttributes()), Int: n.GetAsInt(), Float: float64(n.GetAsInt())}
-		if _, p.IsFloat = n.GetValue().(*metrics.NumberDataPoint_AsDouble); p.IsFloat {
-			p.Float = n.GetAsDouble()
+}
+
+func (e *Export) addNumbers(m *metrics.Metric, kind semconv.Kind, numbers []*metrics.NumberDataPoint) {
+	for _, number := range numbers {
+		point := snapshot.Point{Name: m.GetName(), Unit: m.GetUnit(), Kind: kind, Attributes: attributes(number.GetAttributes())}
+		switch value := number.GetValue().(type) {
+		case *metrics.NumberDataPoint_AsDouble:
+			point.IsFloat = true
+			point.Float = value.AsDouble
+		case *metrics.NumberDataPoint_AsInt:
+			point.Int = value.AsInt
+			point.Float = float64(value.AsInt)
 		}
-		e.Points = append(e.Points, p)
+		e.addPoint(point, Times{Start: number.GetStartTimeUnixNano(), End: number.GetTimeUnixNano()})
 	}
-	for _, h := range m.GetHistogram().GetDataPoints() {
-		e.Points = append(e.Points, snapshot.Point{
-			Name: m.GetName(), Unit: m.GetUnit(), Kind: semconv.Histogram, Attributes: attributes(h.GetAttributes()),
-			IsFloat: true, Float: h.GetSum(), Bounds: h.GetExplicitBounds(), Counts: h.GetBucketCounts(),
-		})
-	}
+}
+
+func (e *Export) addPoint(point snapshot.Point, times Times) {
+	e.Points = append(e.Points, point)
+	e.Times[point.Series()] = times
 }
 
 func attributes(pairs []*common.KeyValue) attribute.Set {

@@ -28,11 +28,12 @@ type Sink struct {
 	// URL is the value for OTEL_EXPORTER_OTLP_ENDPOINT.
 	URL string
 
-	stop    func()
-	answer  *service.ExportMetricsServiceResponse
+	stop   func()
+	answer *service.ExportMetricsServiceResponse
+
 	mu      sync.Mutex
 	exports []Export
-	arrived chan struct{}
+	arrived chan struct{} // is closed, and replaced, by each export
 	gate    func(context.Context, http.Header) error
 }
 
@@ -54,31 +55,53 @@ func Start(o Options) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{URL: "http://" + listener.Addr().String(), arrived: make(chan struct{}), answer: &service.ExportMetricsServiceResponse{PartialSuccess: o.Partial}}
-	var options []grpc.ServerOption
+	scheme := "http://"
 	if o.TLS != nil {
-		s.URL, options = "https://"+listener.Addr().String(), append(options, grpc.Creds(credentials.NewTLS(o.TLS)))
+		scheme = "https://"
+	}
+	s := &Sink{
+		URL:     scheme + listener.Addr().String(),
+		answer:  &service.ExportMetricsServiceResponse{PartialSuccess: o.Partial},
+		arrived: make(chan struct{}),
 	}
 	if o.HTTP {
-		if o.TLS != nil {
-			listener = tls.NewListener(listener, o.TLS)
-		}
-		server := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
-		s.stop = func() { _ = server.Close() }
-		go server.Serve(listener) //nolint:errcheck // it ends with Stop
-		return s, nil
+		s.serveOverHTTP(listener, o.TLS)
+	} else {
+		s.serveOverGRPC(listener, o.TLS)
+	}
+	return s, nil
+}
+
+func (s *Sink) serveOverHTTP(listener net.Listener, config *tls.Config) {
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
+	server := &http.Server{Handler: s, ReadHeaderTimeout: time.Minute}
+	s.stop = func() {
+		_ = server.Close()
+		_ = listener.Close() // The server closes it only if it has begun to serve.
+	}
+	go server.Serve(listener) //nolint:errcheck // It ends with Stop.
+}
+
+func (s *Sink) serveOverGRPC(listener net.Listener, config *tls.Config) {
+	var options []grpc.ServerOption
+	if config != nil {
+		options = append(options, grpc.Creds(credentials.NewTLS(config)))
 	}
 	server := grpc.NewServer(options...)
 	service.RegisterMetricsServiceServer(server, s)
-	s.stop = server.Stop
-	go server.Serve(listener) //nolint:errcheck // it ends with Stop
-	return s, nil
+	s.stop = func() {
+		server.Stop()
+		_ = listener.Close() // The server closes it only if it has begun to serve.
+	}
+	go server.Serve(listener) //nolint:errcheck // It ends with Stop.
 }
 
 // Stop closes the port.
 func (s *Sink) Stop() { s.stop() }
 
-// SetGate has each export pass gate first, which may refuse or delay it.
+// SetGate sets a function that is called before each export is taken. It may delay the export, or refuse it with an error.
 func (s *Sink) SetGate(gate func(context.Context, http.Header) error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -117,35 +140,41 @@ func (s *Sink) Export(ctx context.Context, request *service.ExportMetricsService
 	return s.answer, nil
 }
 
+// ServeHTTP implements OTLP over HTTP, on any path.
 func (s *Sink) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var body io.Reader = r.Body
-	var err error
-	if r.Header.Get("Content-Encoding") == "gzip" {
-		body, err = gzip.NewReader(r.Body)
-	}
-	var content []byte
-	if err == nil {
-		content, err = io.ReadAll(body)
-	}
-	request := new(service.ExportMetricsServiceRequest)
-	if err == nil {
-		err = proto.Unmarshal(content, request)
-	}
-	if err == nil {
-		err = s.accept(r.Context(), request, r.Header)
-	}
-	if err == nil {
-		content, err = proto.Marshal(s.answer)
-	}
+	answer, err := s.answerHTTP(r)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
 	w.Header().Set("Content-Type", "application/x-protobuf")
-	_, _ = w.Write(content)
+	_, _ = w.Write(answer)
 }
 
-// Exports returns all that have arrived.
+func (s *Sink) answerHTTP(r *http.Request) ([]byte, error) {
+	var body io.Reader = r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		unzipped, err := gzip.NewReader(r.Body)
+		if err != nil {
+			return nil, err
+		}
+		body = unzipped
+	}
+	content, err := io.ReadAll(body)
+	if err != nil {
+		return nil, err
+	}
+	request := new(service.ExportMetricsServiceRequest)
+	if err := proto.Unmarshal(content, request); err != nil {
+		return nil, err
+	}
+	if err := s.accept(r.Context(), request, r.Header); err != nil {
+		return nil, err
+	}
+	return proto.Marshal(s.answer)
+}
+
+// Exports returns all exports that have arrived.
 func (s *Sink) Exports() []Export {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -153,14 +182,22 @@ func (s *Sink) Exports() []Export {
 }
 
 // Next waits for the next export to arrive.
-func (s *Sink) Next(ctx context.Context) (Export, error) {
-	s.mu.Lock()
-	arrived, index := s.arrived, len(s.exports)
-	s.mu.Unlock()
-	select {
-	case <-arrived:
-		return s.Exports()[index], nil
-	case <-ctx.Done():
-		return Export{}, ctx.Err()
+func (s *Sink) Next(ctx context.Context) (Export, error) { return s.At(ctx, len(s.Exports())) }
+
+// At returns the export with that index, counting from 0, and waits for it if it has not arrived yet.
+func (s *Sink) At(ctx context.Context, index int) (Export, error) {
+	for {
+		s.mu.Lock()
+		exports := s.exports
+		arrived := s.arrived
+		s.mu.Unlock()
+		if index < len(exports) {
+			return exports[index], nil
+		}
+		select {
+		case <-arrived:
+		case <-ctx.Done():
+			return Export{}, ctx.Err()
+		}
 	}
 }

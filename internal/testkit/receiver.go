@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -41,6 +42,24 @@ func Received(receiver *sink.Sink) (all Points) {
 	return all
 }
 
+// ExportAt waits for the export with that index, counting from 0.
+func ExportAt(t testing.TB, receiver *sink.Sink, index int) sink.Export {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	export, err := receiver.At(ctx, index)
+	if err != nil {
+		t.Fatalf("export %d did not arrive: %v", index, err)
+	}
+	return export
+}
+
+// TimesOf returns the times of the only point of an export that matches a query.
+func TimesOf(t testing.TB, export sink.Export, query string) sink.Times {
+	t.Helper()
+	return export.Times[Points(export.Points).One(t, query).Series()]
+}
+
 // Identity is a self-signed certificate for 127.0.0.1, as a server and as a client.
 type Identity struct {
 	CertificateFile, KeyFile string
@@ -48,7 +67,7 @@ type Identity struct {
 	Pool                     *x509.CertPool
 }
 
-// NewIdentity makes one.
+// NewIdentity makes a new key and its certificate, and writes both to files that last until the test ends.
 func NewIdentity(t testing.TB) Identity {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

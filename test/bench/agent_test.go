@@ -29,7 +29,7 @@ func startProcess(b *testing.B, variables []string, arguments ...string) (pid in
 	return cmd.Process.Pid
 }
 
-// startNodeExporter runs Debian's with only these collectors. A scrape ends the benchmark unless all of them succeeded.
+// startNodeExporter runs Debian's node_exporter with only these collectors. A scrape ends the benchmark unless all of them succeeded.
 func startNodeExporter(b *testing.B, collectors ...string) (pid int, scrape func()) {
 	const address = "127.0.0.1:9100"
 	arguments := []string{"prometheus-node-exporter", "--collector.disable-defaults", "--web.disable-exporter-metrics", "--web.listen-address=" + address}
@@ -60,7 +60,8 @@ func startNodeExporter(b *testing.B, collectors ...string) (pid int, scrape func
 	}
 }
 
-// cpuTime is that of all of a process's threads, in the kernel too.
+// cpuTime returns the nanoseconds that all of a process's threads have run, in the kernel too.
+// The clock's id is made as in the kernel's include/linux/posix-timers.h.
 func cpuTime(b *testing.B, pid int) float64 {
 	const processClock = 2
 	var now unix.Timespec
@@ -68,6 +69,7 @@ func cpuTime(b *testing.B, pid int) float64 {
 	return float64(now.Nano())
 }
 
+// residentMB returns one of the sizes in /proc/PID/status (fs/proc/task_mmu.c), which are in KiB.
 func residentMB(b *testing.B, pid int, kind string) float64 {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	guest.Must(b, err)
@@ -88,11 +90,14 @@ func BenchmarkAgainstNodeExporter(b *testing.B) {
 		guest.Must(b, err)
 		scrape()
 		if round == warmUp-1 {
-			agentBefore, peerBefore, exportsBefore = cpuTime(b, agent), cpuTime(b, peer), len(receiver.Exports())
+			agentBefore, peerBefore = cpuTime(b, agent), cpuTime(b, peer)
+			exportsBefore = len(receiver.Exports())
 		}
 	}
-	time.Sleep(150 * time.Millisecond) // to the middle of an interval, where a process spends its life
-	ours, theirs := (cpuTime(b, agent)-agentBefore)/float64(len(receiver.Exports())-exportsBefore), (cpuTime(b, peer)-peerBefore)/rounds
+	// Memory is measured between two exports, since that is where a process spends its time.
+	time.Sleep(150 * time.Millisecond)
+	ours := (cpuTime(b, agent) - agentBefore) / float64(len(receiver.Exports())-exportsBefore)
+	theirs := (cpuTime(b, peer) - peerBefore) / rounds
 	b.ReportMetric(ours/theirs, "CPU-ours/theirs")
 	for name, pid := range map[string]int{"ours": agent, "theirs": peer} {
 		b.ReportMetric(residentMB(b, pid, "VmRSS:"), "MB-"+name)

@@ -38,7 +38,8 @@ func BenchmarkFirmwareCommands(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			collectOnce := c.start(b)
-			// The median, since the kernel caches hardware counters for 10 ms, which spares a reader of sysfs a varying few.
+			// The median is taken because the kernel caches hardware counters for 10 ms, which spares a reader
+			// of sysfs a varying number of commands.
 			const rounds = 5
 			counts := map[*guest.Function][]int{}
 			for range rounds {

@@ -1,5 +1,5 @@
-// Package bench holds the benchmarks of docs/performance.md. "make bench" runs them; those with the tag lab, inside QEMU.
-// What is compared runs interleaved in one process, and each figure is a ratio of medians.
+// Package bench holds the benchmarks of docs/performance.md. "make bench" runs them, and those with the tag lab run inside QEMU.
+// The things that are compared take turns in one process, and each figure is a ratio of medians.
 package bench
 
 import (
@@ -17,11 +17,14 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// start returns a whole SDK collection in its steady state. Like a PeriodicReader, it reuses its result.
+// start sets up the library and warms it up, and returns a function that makes one whole collection through the SDK.
+// Like a PeriodicReader, that function reuses its result.
 func start(t testing.TB, options ...func(*collect.Config)) (collectOnce func()) {
 	reader := metric.NewManualReader()
 	settings := observe.Settings{Config: collect.DefaultConfig(), Provider: metric.NewMeterProvider(metric.WithReader(reader), metric.WithCardinalityLimit(0))}
-	settings.MaxSeries, settings.ReadTimeout, settings.OnError = 0, time.Minute, func(err error) { t.Error(err) }
+	settings.MaxSeries = 0
+	settings.ReadTimeout = time.Minute
+	settings.OnError = func(err error) { t.Error(err) }
 	for _, option := range options {
 		option(&settings.Config)
 	}
@@ -36,7 +39,7 @@ func start(t testing.TB, options ...func(*collect.Config)) (collectOnce func()) 
 	return collectOnce
 }
 
-// medians runs each in turn, rounds times, and returns their median times in seconds.
+// medians runs each piece of work in turn, rounds times, and returns their median times in seconds.
 func medians(rounds int, works ...func()) []float64 {
 	times := make([][]float64, len(works))
 	for range rounds {
@@ -54,6 +57,7 @@ func medians(rounds int, works ...func()) []float64 {
 	return middle
 }
 
+// liveHeap collects garbage twice, because what a sync.Pool holds survives the first time.
 func liveHeap() float64 {
 	runtime.GC()
 	runtime.GC()

@@ -19,7 +19,7 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// These need no kernel but the one that they run on: no guest has 256 CPUs or 10,000 connections.
+// These benchmarks read a kernel in memory and run outside the lab, since no guest has 256 CPUs or 10,000 connections.
 
 func BenchmarkCPUs(b *testing.B) {
 	host := func(cpus int) func(*collect.Config) {
@@ -37,7 +37,11 @@ func BenchmarkCPUs(b *testing.B) {
 			rows = append(rows, row)
 		}
 		k.Sockets.EBPF.Set(recording.RDS, testkit.Value(rows))
-		return func(c *collect.Config) { c.Kernel, c.PerCPU, c.EBPF = k, true, true }
+		return func(c *collect.Config) {
+			c.Kernel = k
+			c.PerCPU = true
+			c.EBPF = true
+		}
 	}
 	scale(b, host(26), host(256))
 }
@@ -55,7 +59,10 @@ func BenchmarkRDSConnections(b *testing.B) {
 			for option := range 3 {
 				k.SetRDSTable(10012 + option)
 			}
-			return func(c *collect.Config) { c.Kernel, c.RDSPeers = k, peers }
+			return func(c *collect.Config) {
+				c.Kernel = k
+				c.RDSPeers = peers
+			}
 		}
 		b.Run(fmt.Sprint("peers=", peers), func(b *testing.B) { scale(b, host(1000), host(10000)) })
 	}

@@ -30,7 +30,7 @@ func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 // Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.
 func TestAllocationsAPort(t *testing.T) {
 	const ports = 8
-	t.Cleanup(func() { guest.UnloadModules(t) }) // they begin on a bare host
+	t.Cleanup(func() { guest.UnloadModules(t) }) // The lab's tests expect a bare host.
 	guest.AddPorts(t, guest.InfiniBand, ports)
 	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 70 {
 		t.Errorf("%.0f allocations a port, want at most 70", got)
@@ -52,7 +52,8 @@ func BenchmarkAgainstProcfs(b *testing.B) {
 			peer := startProcfs(b, c.ports)
 			ours := start(b, c.option)
 			config := collect.DefaultConfig()
-			config.MaxSeries, config.ReadTimeout = 0, time.Minute
+			config.MaxSeries = 0
+			config.ReadTimeout = time.Minute
 			c.option(&config)
 			engine, err := families.NewEngine(config)
 			guest.Must(b, err)
@@ -84,7 +85,8 @@ func BenchmarkPorts(b *testing.B) {
 	}, keepAllFiles)
 }
 
-// BenchmarkNetlink is why package nldev does not use a library.
+// BenchmarkNetlink compares package nldev with mdlayher/netlink, and so shows why it does not use that library.
+// The numbers of the command and its attributes are those of include/uapi/rdma/rdma_netlink.h.
 func BenchmarkNetlink(b *testing.B) {
 	guest.AddPort(b, guest.InfiniBand)
 	k := host.OpenDirectory("/")
@@ -144,7 +146,10 @@ func BenchmarkTracedEvent(b *testing.B) {
 	accounting, err := ebpf.EnableStats(unix.BPF_STATS_RUN_TIME)
 	guest.Must(b, err)
 	defer accounting.Close()
-	start(b, func(c *collect.Config) { c.EBPF, c.Families.Include = true, []string{"nfs"} })
+	start(b, func(c *collect.Config) {
+		c.EBPF = true
+		c.Families.Include = []string{"nfs"}
+	})
 	began := time.Now()
 	guest.Direct(b, "/mnt/a/file", writes, 0, 64<<10)
 	took := time.Since(began)
@@ -154,7 +159,8 @@ func BenchmarkTracedEvent(b *testing.B) {
 		program, err := ebpf.NewProgramFromID(id)
 		guest.Must(b, err)
 		if stats, err := program.Stats(); err == nil && strings.Contains(fmt.Sprint(program), "otelrdma") {
-			spent, events = spent+stats.Runtime, events+stats.RunCount
+			spent += stats.Runtime
+			events += stats.RunCount
 		}
 		guest.Must(b, program.Close())
 	}

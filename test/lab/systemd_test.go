@@ -15,7 +15,7 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// systemd is Debian's, as the first process of a PID namespace, with the units of deploy/ and no others to speak of.
+// systemd is Debian's systemd, run as the first process of a PID namespace. It has the units of deploy/ and three empty targets.
 type systemd struct {
 	*sink.Sink
 	t *testing.T
@@ -87,7 +87,8 @@ func TestUnitsUnderSystemd(t *testing.T) {
 
 	// What the sandbox forbids must not end the process.
 	points, messages = s.serve("OTELRDMA_EBPF=true", "OTELRDMA_PER_CPU=true")
-	if points.Want(t, "mlx5.out_of_buffer mlx5_1 -> 6"); !strings.Contains(messages, "CAP_SYS_ADMIN") {
+	points.Want(t, "mlx5.out_of_buffer mlx5_1 -> 6")
+	if !strings.Contains(messages, "CAP_SYS_ADMIN") {
 		t.Errorf("without the drop-in it said:\n%s", messages)
 	}
 
@@ -104,7 +105,8 @@ func TestDropInReachesADeviceInAPod(t *testing.T) {
 	spawn(t, systemdPod(podOne), s.enter+" unshare -n sh -c 'mkdir /run/netns; ln -s /proc/$$/ns/net /run/netns/pod; echo; exec cat'")
 	guest.Sh(t, "%s rdma dev set mlx5_0 netns pod; cp /deploy/systemd/privileged.conf /etc/systemd/system/otelrdma.service.d/", s.enter)
 	points, messages := s.serve("OTELRDMA_EBPF=false")
-	if points.Want(t, "port.up mlx5_0 "+podOne+" -> 1", "port.packets receive "+podOne+" -> 0"); messages != "" {
+	points.Want(t, "port.up mlx5_0 "+podOne+" -> 1", "port.packets receive "+podOne+" -> 0")
+	if messages != "" {
 		t.Error(messages)
 	}
 }

@@ -17,16 +17,15 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
-	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/observe"
+	"github.com/otelrdma/otelrdma/internal/produce"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// gpuHost is the collection of a host with eight mlx5 InfiniBand ports, whose values have 4 to 13 digits.
+// gpuHost returns what the agent collects on a host with eight mlx5 InfiniBand ports, whose values have 4 to 13 digits.
 func gpuHost(b *testing.B, essential bool) *metricdata.ResourceMetrics {
 	k := testkit.NewKernel()
 	for port := range 8 {
@@ -45,15 +44,10 @@ func gpuHost(b *testing.B, essential bool) *metricdata.ResourceMetrics {
 		}
 		k.Sockets.Counters.Set(fmt.Sprint(port, "/1"), testkit.Value(testkit.Counters(hardware)))
 	}
-	reader := metric.NewManualReader()
-	settings := observe.Settings{Config: collect.DefaultConfig(), Provider: metric.NewMeterProvider(metric.WithReader(reader))}
-	settings.Kernel, settings.Essential = k, essential
-	registration, err := observe.Start(settings)
+	engine := testkit.NewCollector(b, k, func(c *collect.Config) { c.Essential = essential }).Engine
+	scopes, err := produce.New(engine, produce.Options{}).Produce(b.Context())
 	testkit.Must(b, err)
-	defer registration.Shutdown(b.Context())
-	data := new(metricdata.ResourceMetrics)
-	testkit.Must(b, reader.Collect(b.Context(), data))
-	return data
+	return &metricdata.ResourceMetrics{Resource: resource.Default(), ScopeMetrics: scopes}
 }
 
 // countingProxy passes connections on to target, and counts the bytes on their way there.
@@ -68,8 +62,8 @@ func countingProxy(b *testing.B, target string, count *atomic.Int64) string {
 				return
 			}
 			if server, err := net.Dial("tcp", target); err == nil {
-				go io.Copy(client, server)                               //nolint:errcheck // it ends with the connection
-				go io.Copy(server, io.TeeReader(client, counter{count})) //nolint:errcheck // as above
+				go io.Copy(client, server)                               //nolint:errcheck // It ends with the connection.
+				go io.Copy(server, io.TeeReader(client, counter{count})) //nolint:errcheck // It ends with the connection.
 			}
 		}
 	}()
@@ -94,7 +88,7 @@ func BenchmarkBytesOnTheWire(b *testing.B) {
 					otlpmetricgrpc.WithEndpointURL("http://"+countingProxy(b, strings.TrimPrefix(testkit.Receiver(b).URL, "http://"), &sent)))
 				testkit.Must(b, err)
 				defer exporter.Shutdown(b.Context())
-				testkit.Must(b, exporter.Export(b.Context(), data)) // with the connection's greeting
+				testkit.Must(b, exporter.Export(b.Context(), data)) // This one also sets up the connection.
 				sent.Store(0)
 				for b.Loop() {
 					testkit.Must(b, exporter.Export(b.Context(), data))
@@ -106,6 +100,7 @@ func BenchmarkBytesOnTheWire(b *testing.B) {
 	}
 }
 
+// cpuSeconds adds up utime and stime of /proc/PID/stat (fs/proc/array.c), which count hundredths of a second.
 func cpuSeconds(b *testing.B, pid int) float64 {
 	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	testkit.Must(b, err)
@@ -123,7 +118,8 @@ func BenchmarkGateway(b *testing.B) {
 		"--config="+testkit.Repository("deploy/collector/gateway.yaml"), ownTelemetryOff, "--config="+gatewayOnLoopback(b, address, "nop", ""))
 	untilListening(b, address)
 	data := gpuHost(b, false)
-	began, before := time.Now(), cpuSeconds(b, gateway.Process.Pid)
+	began := time.Now()
+	before := cpuSeconds(b, gateway.Process.Pid)
 	var fleet sync.WaitGroup
 	for host := range hosts {
 		fleet.Go(func() {

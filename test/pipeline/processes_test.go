@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -36,6 +37,7 @@ func freeAddress(t testing.TB) string {
 	return listener.Addr().String()
 }
 
+// file writes a configuration that lasts until the test ends, and returns its path.
 func file(t testing.TB, format string, arguments ...any) string {
 	path := filepath.Join(t.TempDir(), "config.yaml")
 	testkit.Must(t, os.WriteFile(path, fmt.Appendf(nil, format, arguments...), 0o600))
@@ -52,11 +54,13 @@ func start(t testing.TB, variables []string, program string, arguments ...string
 	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
 	testkit.Must(t, err)
 	cmd := exec.Command(program, arguments...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"HOME=" + t.TempDir()}, variables...), log, log
+	cmd.Env = append([]string{"HOME=" + t.TempDir()}, variables...)
+	cmd.Stdout, cmd.Stderr = log, log
 	testkit.Must(t, cmd.Start())
 	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
-		if err := cmd.Wait(); err != nil || t.Failed() {
+		err := cmd.Wait()
+		if err != nil || t.Failed() {
 			content, _ := os.ReadFile(log.Name())
 			t.Errorf("%s ended with %v:\n%s", filepath.Base(program), err, content[max(len(content)-3000, 0):])
 		}
@@ -104,19 +108,21 @@ type sample struct {
 	Value  [2]json.RawMessage
 }
 
-func (s sample) value() string { return string(s.Value[1][1 : len(s.Value[1])-1]) }
+// value returns the second half of Prometheus's pair of a time and a quoted number.
+func (s sample) value() string { return strings.Trim(string(s.Value[1]), `"`) }
 
 func (p prometheus) query(query string) []sample {
 	response, err := http.PostForm("http://"+p.address+"/api/v1/query", url.Values{"query": {query}})
 	if err != nil {
-		return nil // not yet up
+		return nil // Prometheus is not listening yet.
 	}
 	defer response.Body.Close()
 	var answer struct {
 		Error string
 		Data  struct{ Result []sample }
 	}
-	if _ = json.NewDecoder(response.Body).Decode(&answer); answer.Error != "" {
+	_ = json.NewDecoder(response.Body).Decode(&answer) // While Prometheus starts, it answers in plain text.
+	if answer.Error != "" {
 		p.t.Fatalf("%s: %s", query, answer.Error)
 	}
 	return answer.Data.Result
