@@ -30,7 +30,7 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.SortFlags = false
 	flags.StringVar(&o.Root, "root", "", "read this `path`: a directory that holds sys/ and proc/, or a recording")
 	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording, with --ebpf, --rds-peers and --owners on by default")
-	addFilter(flags, &o.Families, "families", " (port, mlx5, ethtool, rds, sdp, rtrs, nfs)")
+	addFilter(flags, &o.Families, "families", " ("+strings.Join(families.HostNames(), ", ")+")")
 	addFilter(flags, &o.Devices, "devices", "")
 	addFilter(flags, &o.Metrics, "metrics", "")
 	flags.BoolVar(&o.Essential, "essential-metrics", false, "only a preset of at most 15 series a port")

@@ -25,10 +25,13 @@ func TestWalkthrough(t *testing.T) {
 	t.Run("its own test", func(t *testing.T) {
 		wantLines(t, shell(t, dir, "srp.test -test.v"), "=== RUN TestWaitsCountOnThroughAWrap\nPASS")
 	})
-	t.Run("show, doctor and top", func(t *testing.T) {
+	t.Run("the commands", func(t *testing.T) {
 		for _, step := range strings.Split(onlyBlock(t, blocks, "console").text, "$ ")[1:] {
 			command, want, _ := strings.Cut(step, "\n")
 			wantLines(t, shell(t, dir, command), want)
+		}
+		if help := shell(t, dir, "otelrdma show --help"); !strings.Contains(help, ", srp)") || strings.Contains(help, "flow") {
+			t.Errorf("--families should list srp, and no family that only the library has:\n%s", help)
 		}
 	})
 	t.Run("the manual", func(t *testing.T) {

@@ -42,7 +42,8 @@ func TestOracleKernelIsLeftAlone(t *testing.T) {
 	k := server()
 	k.Write("proc/sys/kernel/osrelease", "5.4.17-2102.203.6.el8uek.x86_64\n")
 	c := testkit.NewCollector(t, k)
-	if c.Want("nfs.* -> none"); k.Reads("rdma_stat") > 0 {
+	c.Want("nfs.* -> none")
+	if k.Reads("rdma_stat") > 0 {
 		t.Error("the files were read")
 	}
 	c.Log.Want(t, "unsafe reads")
@@ -121,7 +122,8 @@ func TestClient(t *testing.T) {
 }
 
 func TestMountsComeAndGo(t *testing.T) {
-	k, mount := testkit.NewKernel(), testkit.Mount
+	k := testkit.NewKernel()
+	mount := testkit.Mount
 	c := testkit.NewCollector(t, k)
 	for _, step := range [][2]string{
 		{mount("a:/x", "/x", "vers=3", 100), "100"},
@@ -149,7 +151,7 @@ func TestMountTableOutOfStep(t *testing.T) {
 	c := testkit.NewCollector(t, k)
 	for _, step := range []func(){
 		func() { k.Write("proc/self/mounts", first+second) },
-		func() { k.Write("proc/self/mounts", second) }, // unmounted between the two reads
+		func() { k.Write("proc/self/mounts", second) }, // /x was unmounted between the two reads.
 		func() { k.Fail("proc/self/mounts", syscall.EMFILE) },
 		func() { k.Hook("proc/self/mounts", nil) },
 	} {

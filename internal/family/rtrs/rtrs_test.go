@@ -91,7 +91,8 @@ func TestMigrations(t *testing.T) {
 			k := testkit.NewKernel()
 			dir := k.AddRTRS("s1") + "/stats/cpu_migration"
 			k.Write("sys/devices/system/cpu/possible", c.possible)
-			if k.Write(dir+"_from", c.from); c.joint != "" {
+			k.Write(dir+"_from", c.from)
+			if c.joint != "" {
 				k.Remove(dir + "_from")
 				k.Write(dir, c.joint)
 			}

@@ -38,7 +38,8 @@ func TestFile(t *testing.T) {
 		sdp.socket.count listen -> 1
 		sdp.socket.queue.size receive -> 17
 		sdp.socket.queue.size transmit -> 512`)
-	size, poll := points.One(t, "sdp.send_size"), points.One(t, "sdp.poll_hit_usec")
+	size := points.One(t, "sdp.send_size")
+	poll := points.One(t, "sdp.poll_hit_usec")
 	if size.Bounds[12] != 8191 || size.Counts[12] != 800 || size.Counts[24] != 100 || len(size.Counts) != 25 || size.Float != 800*4096+100<<24 {
 		t.Errorf("send_size: %+v", size)
 	}
@@ -52,7 +53,7 @@ func TestWrapOrReset(t *testing.T) {
 	file := func(lines ...string) string { return strings.Join(lines, "\n") }
 	for name, c := range map[string]struct{ before, after, want string }{
 		"a wrap, printed as signed": {"post_recv : -10\nnagle timer : 5", "post_recv : 20\nnagle timer : 6", "sdp.post_recv -> 4294967316"},
-		"a witness proves a reset": {
+		"another counter's fall proves a reset": {
 			"post_recv : -10\nnagle timer : 5\ninline sends : 1", "post_recv : 20\nnagle timer : 4\ninline sends : 9",
 			"sdp.post_recv -> 4294967306\nsdp.nagle_timer -> 9\nsdp.inline_sends -> 10",
 		},
@@ -84,15 +85,18 @@ func TestGarbledLineCostsItself(t *testing.T) {
 		garbled := strings.Join(slices.Replace(slices.Clone(lines), i, i+1, "\x00%& junk"), "\n")
 		k := host(garbled)
 		c := testkit.NewCollector(t, k)
-		got, differing := c.Points().Select("sdp.*").Values(), 0
+		got := c.Points().Select("sdp.*").Values()
+		differing := 0
 		for series, want := range clean {
 			if value, present := got[series]; value != want {
-				if differing++; present && !strings.Contains(lines[i], "|") {
+				differing++
+				if present && !strings.Contains(lines[i], "|") {
 					t.Errorf("without %q, %s is %s", lines[i], series, value)
 				}
 			}
 		}
-		if c.Log.Want(t, "junk"); differing > 2 { // a histogram and its samples
+		c.Log.Want(t, "junk")
+		if differing > 2 { // One line can feed both a histogram and the counter of its samples.
 			t.Errorf("garbling %q changes %d series", lines[i], differing)
 		}
 

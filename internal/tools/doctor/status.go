@@ -25,7 +25,7 @@ func statusFindings(exam *family.Examination, status collect.Status, own family.
 	case status.CutOff:
 		// The engine names what it cut off among the status's errors. Whatever a family makes of those, this is not "ok".
 		first.Verdict = Problem
-		first.Message = "not all of it was read before the deadline"
+		first.Message = "not all of it was read in time"
 		first.Remedy = "raise --read-timeout"
 	case status.Up:
 		first.Verdict = OK
