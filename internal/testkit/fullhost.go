@@ -131,4 +131,8 @@ func (k *Kernel) addOwnersAndPod() {
 	inside := k.Inside(namespace)
 	inside.AddMLX5("secret_moved")
 	inside.AddNetlink("secret_moved", 9, "secret_inside", "out_of_buffer 4")
+	// From outside its namespace, the device's PCI function can be reached only by its address.
+	function := []string{"uevent PCI_SLOT_NAME=0000:5e:00.0", "current_link_width 8", "max_link_width 16"}
+	inside.Put(DeviceDir("secret_moved")+"/device", function...)
+	k.Put("sys/bus/pci/devices/0000:5e:00.0", function...)
 }
