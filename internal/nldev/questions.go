@@ -39,24 +39,21 @@ var PortStatus = host.Declare(host.Declaration[Port, Status]{
 })
 
 // PortCounters asks for a port's hardware counters; see [Conn.Counters].
-var PortCounters = host.Declare(host.Declaration[Port, []Counter]{
-	Live:           overNetlink((*Conn).Counters),
-	Section:        "port_counters",
-	Key:            Port.Key,
-	RedactKey:      redact.Keep,
-	RedactAnswer:   KeepCounters,
-	HarmlessErrors: harmlessErrors,
-})
+var PortCounters = declarePortCounters("port_counters", (*Conn).Counters)
 
 // OptionalCounters asks which of a port's counters can be switched on; see [Conn.Optional].
-var OptionalCounters = host.Declare(host.Declaration[Port, []Counter]{
-	Live:           overNetlink((*Conn).Optional),
-	Section:        "optional_counters",
-	Key:            Port.Key,
-	RedactKey:      redact.Keep,
-	RedactAnswer:   KeepCounters,
-	HarmlessErrors: harmlessErrors,
-})
+var OptionalCounters = declarePortCounters("optional_counters", (*Conn).Optional)
+
+func declarePortCounters(section string, request func(*Conn, Port, []Counter) ([]Counter, error)) *host.Question[Port, []Counter] {
+	return host.Declare(host.Declaration[Port, []Counter]{
+		Live:           overNetlink(request),
+		Section:        section,
+		Key:            Port.Key,
+		RedactKey:      redact.Keep,
+		RedactAnswer:   KeepCounters,
+		HarmlessErrors: harmlessErrors,
+	})
+}
 
 // Resources asks how many objects the device with an index has; see [Conn.Resources].
 var Resources = host.Declare(host.Declaration[uint32, []Counter]{

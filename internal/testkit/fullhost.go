@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"strconv"
+	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/host"
@@ -46,6 +47,10 @@ func (k *Kernel) addFunctions() {
 	k.Put(DeviceDir("secret_scalable"), "device/sfnum 88")
 	k.AddDevice("secret_plane", "mlx5_core")
 	k.addToNetlinkList(nldev.Device{Name: "secret_plane", Index: 3, Parent: "secret_lag"})
+	// A Soft-RoCE port takes its state from its netdev if that has no speed.
+	k.AddDevice("secret_rxe", "", "link_layer Ethernet", "hw_counters/sent_pkts 3", "gid_attrs/ndevs/0 secret_dummy")
+	k.Put("sys/class/net/secret_dummy", "flags 0x1003", "operstate unknown", "speed 0")
+	k.Fail("sys/class/net/secret_dummy/speed", syscall.EINVAL)
 	// This one has neither a driver nor counters, so its description is read.
 	k.AddDevice("secret_soft", "", "link_layer Ethernet", "gid_attrs/ndevs/0 secret_dummy")
 	k.Put(DeviceDir("secret_soft"), "node_desc secret host")
