@@ -48,7 +48,9 @@ func TestBadFlowsAreRefused(t *testing.T) {
 
 func TestOneFlowCostsOnlyItself(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, log, released := cumulative(), new(testkit.Log), make(chan struct{})
+		r := cumulative()
+		log := new(testkit.Log)
+		released := make(chan struct{})
 		rdma := start(t, []reader{r}, instrument.WithErrorHandler(log.Handle))
 		_, err := rdma.RegisterFlow("good", []instrument.Slot{instrument.SlotBytes, instrument.SlotPackets, instrument.SlotBytes}, reading(100, 2, 50))
 		testkit.Must(t, err)
@@ -77,7 +79,8 @@ func TestOneFlowCostsOnlyItself(t *testing.T) {
 		close(released)
 		testkit.Must(t, hangs.Unregister(t.Context()))
 		testkit.Must(t, hangs.Unregister(soon))
-		synctest.Wait() // a collection does not wait for a stuck read, even one that is just returning
+		// A collection does not wait for a stuck read, even one that is just returning.
+		synctest.Wait()
 		register(t, rdma, "hangs", reading(9))
 		r.points(t).Want(t, "mlx5.flow.packets hangs -> 9")
 	})

@@ -48,18 +48,31 @@ func (r reader) points(t testing.TB) testkit.Points {
 	return testkit.FromSDK(&data)
 }
 
+func newProvider(readers ...reader) *metric.MeterProvider {
+	var options []metric.Option
+	for _, r := range readers {
+		options = append(options, metric.WithReader(r.ManualReader))
+	}
+	return metric.NewMeterProvider(options...)
+}
+
+// startOn starts the library until the test ends. Unless an option says otherwise, it reads an empty host.
+func startOn(t testing.TB, provider api.MeterProvider, options ...instrument.Option) *instrument.Instrumentation {
+	t.Helper()
+	defaults := []instrument.Option{instrument.WithMeterProvider(provider), instrument.WithRoot(t.TempDir())}
+	rdma, err := instrument.Start(append(defaults, options...)...)
+	testkit.Must(t, err)
+	t.Cleanup(func() { testkit.Must(t, rdma.Shutdown(context.Background())) })
+	return rdma
+}
+
+// start is startOn for a new provider with the given readers, whose producers it attaches.
 func start(t testing.TB, readers []reader, options ...instrument.Option) *instrument.Instrumentation {
 	t.Helper()
-	var with []metric.Option
-	for _, r := range readers {
-		with = append(with, metric.WithReader(r.ManualReader))
-	}
-	rdma, err := instrument.Start(append([]instrument.Option{instrument.WithMeterProvider(metric.NewMeterProvider(with...)), instrument.WithRoot(t.TempDir())}, options...)...)
-	testkit.Must(t, err)
+	rdma := startOn(t, newProvider(readers...), options...)
 	for _, r := range readers {
 		r.producer.Attach(rdma)
 	}
-	t.Cleanup(func() { testkit.Must(t, rdma.Shutdown(context.Background())) })
 	return rdma
 }
 
@@ -81,7 +94,8 @@ func TestInstrumentsFollowTheCatalogue(t *testing.T) {
 	}
 	points := r.points(t)
 	for _, p := range points {
-		if m := catalogue[p.Name]; p.Kind != m.Kind || p.Unit != m.Unit || p.IsFloat != (m.IsFloat() || m.Kind == semconv.Histogram) {
+		m := catalogue[p.Name]
+		if p.Kind != m.Kind || p.Unit != m.Unit || p.IsFloat != (m.IsFloat() || m.Kind == semconv.Histogram) {
 			t.Errorf("%+v is not a %+v", p, m)
 		}
 	}
@@ -92,10 +106,10 @@ func TestEachReaderSeesEachEventOnce(t *testing.T) {
 	root := testkit.EveryFile(t)
 	readers := []reader{delta(), delta(), cumulative()}
 	start(t, readers, instrument.WithRoot(root), instrument.WithCountFromZero())
-	var errors, samples [2]int64
+	var symbolErrors, samples [2]int64
 	take := func(i int) {
 		points := readers[i].points(t)
-		errors[i] += points.Sum("port.symbol_error")
+		symbolErrors[i] += points.Sum("port.symbol_error")
 		samples[i] += int64(points.One(t, "sdp.send_size").Samples())
 	}
 	var running sync.WaitGroup
@@ -110,8 +124,8 @@ func TestEachReaderSeesEachEventOnce(t *testing.T) {
 	}
 	take(0)
 	take(1)
-	if errors != [2]int64{20, 20} || samples != [2]int64{18000, 18000} {
-		t.Errorf("the deltas add up to %v errors and %v samples", errors, samples)
+	if symbolErrors != [2]int64{20, 20} || samples != [2]int64{18000, 18000} {
+		t.Errorf("the deltas add up to %v errors and %v samples", symbolErrors, samples)
 	}
 	readers[2].points(t).Want(t, "port.symbol_error -> 20", "sdp.send_size.samples -> 18000", "sdp.poll_hit_usec -> 0.0028")
 }
@@ -124,7 +138,8 @@ func TestDeltaPreferenceCountsFromZero(t *testing.T) {
 }
 
 func TestLowMemoryHistogramsBringNoSpike(t *testing.T) {
-	root, r := testkit.EveryFile(t), newReader(metric.LowMemoryTemporalitySelector)
+	root := testkit.EveryFile(t)
+	r := newReader(metric.LowMemoryTemporalitySelector)
 	start(t, []reader{r}, instrument.WithRoot(root), instrument.WithMetrics("rdma.sdp.poll_hit_usec"))
 	r.points(t).Want(t, "sdp.* -> 0")
 	write(t, root, "proc/net/sdpstats", testkit.SDPStats(2))
@@ -137,7 +152,8 @@ func TestSDKLimitIsNeverReached(t *testing.T) {
 	for i := range 2100 {
 		k.Put(testkit.PortDir("odd"), fmt.Sprintf("hw_counters/c%d 1", i))
 	}
-	r, log := cumulative(), new(testkit.Log)
+	r := cumulative()
+	log := new(testkit.Log)
 	start(t, []reader{r}, instrument.WithRoot(k.Tree(t, nil)), instrument.WithErrorHandler(log.Handle))
 	r.points(t).Want(t, "port.hw_gauge -> 1999 points", "port.hw_gauge overflow=true -> none", "reader.dropped_series -> 101")
 	log.Want(t, "WithCardinalityLimit")
@@ -149,7 +165,8 @@ var globalSDK = sync.OnceValue(func() *metric.MeterProvider {
 })
 
 func TestSecondStart(t *testing.T) {
-	root, provider := instrument.WithRoot(t.TempDir()), globalSDK()
+	root := instrument.WithRoot(t.TempDir())
+	provider := globalSDK()
 	first, err := instrument.Start(root) // on the global provider, before it has an SDK
 	testkit.Must(t, err)
 	otel.SetMeterProvider(provider)
@@ -176,7 +193,8 @@ func TestShutdownReturnsWhenItsContextEnds(t *testing.T) {
 	rdma, err := instrument.Start(instrument.WithMeterProvider(provider), instrument.WithRoot(testkit.EveryFile(t)))
 	testkit.Must(t, err)
 	r.producer.Attach(rdma)
-	entered, released := make(chan struct{}, 2), make(chan struct{})
+	entered := make(chan struct{}, 2)
+	released := make(chan struct{})
 	_, err = provider.Meter("host").Int64ObservableGauge("stuck", api.WithInt64Callback(func(context.Context, api.Int64Observer) error {
 		entered <- struct{}{}
 		<-released

@@ -15,7 +15,7 @@ type option func(*observe.Settings)
 
 func (o option) apply(s *observe.Settings) { o(s) }
 
-// WithMeterProvider sets the provider. The default, and nil, is the global one.
+// WithMeterProvider sets the provider. By default, or if provider is nil, the global one is used.
 func WithMeterProvider(provider metric.MeterProvider) Option {
 	return option(func(s *observe.Settings) {
 		if provider != nil {
@@ -25,7 +25,7 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 }
 
 // WithRoot reads a directory that holds sys/ and proc/, such as /host in a container, or a file made by
-// "otelrdma record". A recording goes on by one moment at each collection.
+// "otelrdma record". Each collection plays the next moment of such a recording.
 func WithRoot(root string) Option { return option(func(s *observe.Settings) { s.Root = root }) }
 
 // WithFamilies keeps only the families that match one of the [path.Match] patterns:
@@ -40,7 +40,7 @@ func WithoutFamilies(patterns ...string) Option {
 	return option(func(s *observe.Settings) { s.Families.Exclude = append(s.Families.Exclude, patterns...) })
 }
 
-// WithDevices keeps only the devices whose names match. The others are not touched.
+// WithDevices keeps only the devices whose names match. The others are never read.
 func WithDevices(patterns ...string) Option {
 	return option(func(s *observe.Settings) { s.Devices.Include = append(s.Devices.Include, patterns...) })
 }
@@ -87,10 +87,17 @@ func WithReadTimeout(timeout time.Duration) Option {
 	return option(func(s *observe.Settings) { s.ReadTimeout = timeout })
 }
 
-// WithCountFromZero starts every counter at 0 and not at the kernel's value, which a delta exporter
-// would take for one interval's. Start then reads once, to take the baseline. It is the default if
-// OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE is delta.
+// WithCountFromZero starts every counter at 0 instead of the kernel's value. Use it with a delta exporter, which would
+// otherwise report all that happened since boot in its first interval. Start then reads the counters once, to have
+// a baseline. It is the default if OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE is delta.
 func WithCountFromZero() Option { return option(func(s *observe.Settings) { s.CountFromZero = true }) }
+
+// WithoutCountFromZero starts every counter at the kernel's value, whatever the environment prefers. It is for
+// a program whose exporter is cumulative although OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE is delta.
+// If it is given together with [WithCountFromZero], the later one wins.
+func WithoutCountFromZero() Option {
+	return option(func(s *observe.Settings) { s.CountFromZero = false })
+}
 
 // WithMaxOpenFiles sets how many sysfs files stay open between collections; a port has about 22.
 // The default is 512. No more than a quarter of the process's limit is ever used.
@@ -98,14 +105,15 @@ func WithMaxOpenFiles(count int) Option {
 	return option(func(s *observe.Settings) { s.MaxOpenFiles = count })
 }
 
-// WithMaxSeries sets how many series an instrument may have; 0 is no limit. The default, 1,999, is all
-// that the SDK takes unless its own cardinality limit is raised too.
+// WithMaxSeries sets how many series an instrument may have, where 0 means no limit. The default is 1,999, which is
+// the most that the SDK accepts unless its own cardinality limit is raised too.
 func WithMaxSeries(count int) Option {
 	return option(func(s *observe.Settings) { s.MaxSeries = count })
 }
 
-// WithErrorHandler sets who is told, once, of each thing that cannot be read. The default, and nil, is otel.Handle.
-// It is called during a collection, so it must not block or create instruments.
+// WithErrorHandler sets the function that gets an error, once, for each thing that cannot be read. By default, or if
+// handler is nil, that is otel.Handle. It is called during collections and by [Flow.Unregister], so it must be safe for
+// concurrent use, and must not block or create instruments.
 func WithErrorHandler(handler func(error)) Option {
 	return option(func(s *observe.Settings) {
 		if handler != nil {

@@ -28,9 +28,12 @@ func TestSoak(t *testing.T) {
 	k.AddMLX5("steady")
 	k.SetRDSCounters("send_queued 1")
 	k.Fail(testkit.PortDir("steady")+"/counters/link_downed", syscall.EINVAL)
-	readers := []*metric.ManualReader{metric.NewManualReader(), metric.NewManualReader(metric.WithTemporalitySelector(metric.DeltaTemporalitySelector))}
-	settings := observe.Settings{Config: collect.DefaultConfig(), Provider: metric.NewMeterProvider(metric.WithReader(readers[0]), metric.WithReader(readers[1]))}
-	settings.Kernel, settings.RDSPeers, settings.PerCPU, settings.CountFromZero = k, true, true, true
+	readers := []*metric.ManualReader{metric.NewManualReader(), deltaReader()}
+	settings := observe.Settings{Config: collect.DefaultConfig(), Provider: newProvider(readers...)}
+	settings.Kernel = k
+	settings.RDSPeers = true
+	settings.PerCPU = true
+	settings.CountFromZero = true
 	registration, err := observe.Start(settings)
 	testkit.Must(t, err)
 	defer registration.Shutdown(context.Background())
@@ -55,7 +58,8 @@ func TestSoak(t *testing.T) {
 			testkit.Must(t, flow.Unregister(context.Background()))
 		}
 		testkit.FromSDK(&data[0]).Want(t, "sum port.up -> 2", "rds.connection.up -> 1", "rtrs.path.up -> 1", "mlx5.flow.io -> 0")
-		time.Sleep(100 * time.Millisecond) // for workers that are about to return
+		// Workers that are about to return would be counted as goroutines.
+		time.Sleep(100 * time.Millisecond)
 		runtime.GC()
 		runtime.GC()
 		var stats runtime.MemStats
@@ -66,6 +70,6 @@ func TestSoak(t *testing.T) {
 	heapAfter, goroutinesAfter := churn(collections)
 	t.Logf("%d collections: heap %d then %d bytes, goroutines %d then %d", collections, heap, heapAfter, goroutines, goroutinesAfter)
 	if heapAfter > heap+200<<10 || goroutinesAfter > goroutines {
-		t.Error("something grows")
+		t.Error("the heap or the number of goroutines grows")
 	}
 }

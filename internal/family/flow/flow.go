@@ -1,12 +1,11 @@
-// Package flow maps the flow counters that the embedding program registers.
 package flow
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -15,154 +14,198 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Registry holds the flows. Its zero value is ready.
-type Registry struct {
-	env    *collect.Env
-	wanted bool
-
-	mu     sync.Mutex
-	flows  []*Flow
-	serial uint64
-	closed bool
-}
-
-var errNoFlows = fault.Absent("flow counters", "none is registered", "only a program that embeds the library can export its own")
-
-// Family is the collect.Family.
-func (r *Registry) Family(env *collect.Env) []*collect.Source {
-	if r.env, r.wanted = env, env.WantsFamily(semconv.FamilyFlow); !r.wanted {
-		return nil
-	}
-	return []*collect.Source{{Key: "flow", Family: semconv.FamilyFlow, Read: r.list}}
-}
-
-func (r *Registry) list(out *collect.Output) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.forgetEnded()
-	for _, f := range r.flows {
-		if !f.ended.Load() {
-			out.Child(f.source)
-		}
-	}
-	return errNoFlows // its children say whether there is anything
-}
-
-// forgetEnded keeps the name of a flow whose last read is still stuck.
-func (r *Registry) forgetEnded() {
-	r.flows = slices.DeleteFunc(r.flows, func(f *Flow) bool { return f.ended.Load() && len(f.reading) == 0 })
-}
-
-// Close refuses further flows.
-func (r *Registry) Close() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.closed = true
-}
+var (
+	errAllOnes  = errors.New("a slot reads all ones, which is no count")
+	errNoReturn = errors.New("the function did not return")
+)
 
 // Flow is one registered counters object.
 type Flow struct {
-	name    string
-	slots   []*collect.Metric
-	fill    func([]uint64) error
-	source  *collect.Source
-	ended   atomic.Bool
-	reading chan struct{} // full while fill runs; it guards the fields below
+	registry *Registry
+	account  *account
+	name     string
+	// kinds says which metric each slot feeds.
+	kinds  []int
+	fill   func([]uint64) error
+	source *collect.Source
 
-	values   []uint64
-	baseline []uint64
-	born     bool
+	// ended is set by the first call of Unregister. From then on no collection reads the flow.
+	ended atomic.Bool
+
+	// turn is full while fill runs, and guards the fields below. It is not a mutex because waiting for it can time out.
+	turn chan struct{}
+	// values is the buffer for fill, and last is the previous reading.
+	values, last []uint64
+	// failing says that the last read of a collection failed, which the engine has reported.
+	failing bool
+	// released says that fill will not run again.
+	released bool
 }
 
-// Register adds a flow whose slots feed the named metrics.
-func (r *Registry) Register(name string, slots []string, fill func([]uint64) error) (*Flow, error) {
-	f := &Flow{name: name, fill: fill, reading: make(chan struct{}, 1), values: make([]uint64, len(slots)), baseline: make([]uint64, len(slots))}
+func newFlow(registry *Registry, name string, slots []string, fill func([]uint64) error) *Flow {
+	f := &Flow{
+		registry: registry,
+		name:     name,
+		fill:     fill,
+		turn:     make(chan struct{}, 1),
+		values:   make([]uint64, len(slots)),
+		last:     make([]uint64, len(slots)),
+	}
 	for _, metric := range slots {
-		f.slots = append(f.slots, collect.Named(metric))
+		f.kinds = append(f.kinds, kindOf(collect.Named(metric)))
 	}
-	f.reading <- struct{}{} // no collection before the baseline
-	if err := r.add(f); err != nil {
-		return nil, err
+	f.source = &collect.Source{Key: name, Family: semconv.FamilyFlow, Read: f.collect}
+	return f
+}
+
+// holdsName reports whether another flow may not have this one's name. A flow keeps it while a read is stuck.
+func (f *Flow) holdsName() bool {
+	return !f.ended.Load() || len(f.turn) > 0
+}
+
+func (f *Flow) subject() string { return fmt.Sprintf("flow %q", f.name) }
+
+// awaitTurn waits until no read is running. It succeeds if none is, even when ctx has ended.
+func (f *Flow) awaitTurn(ctx context.Context) error {
+	select {
+	case f.turn <- struct{}{}:
+		return nil
+	default:
 	}
-	if !r.wanted || !r.env.CountFromZero {
-		<-f.reading
-		return f, nil
+	select {
+	case f.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
-	// Otherwise all that happens before the next collection would be lost, which may be all of a short flow.
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer func() {
-			_ = recover() // the first collection will meet it again, and report it
-			<-f.reading
-		}()
-		if f.fill(f.values) == nil { // it fails while no flow is attached, and then starts at zero
-			copy(f.baseline, f.values)
+}
+
+func (f *Flow) endTurn() { <-f.turn }
+
+// read calls the program's function, and returns what the flow has counted since the previous reading.
+func (f *Flow) read() (gained amounts, err error) {
+	clear(f.values)
+	if err := f.fill(f.values); err != nil {
+		return gained, fault.Wrap(f.subject(), err)
+	}
+	// A device that has failed answers with all ones.
+	if slices.Contains(f.values, math.MaxUint64) {
+		return gained, &fault.Error{Kind: fault.ErrMalformed, Subject: f.subject(), Cause: errAllOnes}
+	}
+	for slot, value := range f.values {
+		// A slot has 64 bits and does not wrap, so a fall is a reset. It is believed at once, because the flow may
+		// end before another reading could confirm it.
+		if value < f.last[slot] {
+			f.last[slot] = 0
 		}
-		f.born = true
+		// A metric that is not selected would be owed to the readers for ever.
+		kind := f.kinds[slot]
+		if f.registry.env.Wants(metrics[kind]) {
+			gained[kind] += value - f.last[slot]
+		}
+		f.last[slot] = value
+	}
+	return gained, nil
+}
+
+// collect is the Read function of the flow's source.
+func (f *Flow) collect(out *collect.Output) error {
+	f.turn <- struct{}{}
+	defer f.endTurn()
+	if f.ended.Load() {
+		return errNoFlows
+	}
+	// This stays set if the function panics.
+	f.failing = true
+	gained, err := f.read()
+	if err != nil {
+		// The engine passes over what is absent in silence, but the program has said that this flow exists.
+		if fault.IsAbsent(err) {
+			out.Note(err)
+		}
+		return err
+	}
+	f.failing = false
+
+	total := f.registry.credit(f, gained)
+	labels := out.Labels().Text(semconv.FlowNameKey, f.name)
+	for kind, m := range metrics {
+		if slices.Contains(f.kinds, kind) {
+			out.Count(m, labels, series.Reading{Value: total[kind] & math.MaxInt64, Rule: series.Clearable})
+		}
+	}
+	return nil
+}
+
+// inBackground runs work, which calls the program's function, in a goroutine, because that function may hang, panic or
+// end its goroutine. The caller must have the turn. It is given up when work has ended, and then the result is sent.
+func (f *Flow) inBackground(work func() error) <-chan error {
+	result := make(chan error, 1)
+	go func() {
+		var err error = fault.Wrap(f.subject(), errNoReturn)
+		defer func() {
+			if reason := recover(); reason != nil {
+				err = fault.Wrap(f.subject(), fmt.Errorf("panic: %v", reason))
+			}
+			f.endTurn()
+			result <- err
+		}()
+		err = work()
 	}()
-	ctx, cancel := context.WithTimeout(context.Background(), r.env.ReadTimeout)
+	return result
+}
+
+// takeBaseline makes the flow count from now. If that were left to the first collection, all that happens before it
+// would be lost. The caller must have the turn.
+func (f *Flow) takeBaseline() {
+	ctx, cancel := context.WithTimeout(context.Background(), f.registry.env.ReadTimeout)
 	defer cancel()
+	// An error is ignored. Counters cannot be read until they are attached to a flow, and then they start at zero
+	// (drivers/infiniband/core/uverbs_std_types_counters.c). The first collection reports a failure that lasts.
+	done := f.inBackground(func() error {
+		_, err := f.read()
+		return err
+	})
 	select {
 	case <-done:
 	case <-ctx.Done():
 	}
-	return f, nil
 }
 
-func (r *Registry) add(f *Flow) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.forgetEnded()
-	switch {
-	case r.closed:
-		return errors.New("the instrumentation has been shut down")
-	case slices.ContainsFunc(r.flows, func(other *Flow) bool { return other.name == f.name }):
-		return errors.New("the name is in use")
-	}
-	r.serial++
-	f.source = &collect.Source{Key: f.name, Identity: series.Identity{Object: r.serial}, Family: semconv.FamilyFlow, Read: f.read}
-	r.flows = append(r.flows, f)
-	return nil
-}
-
-func (f *Flow) read(out *collect.Output) error {
-	f.reading <- struct{}{}
-	defer func() { <-f.reading }()
-	if f.ended.Load() {
-		return errNoFlows
-	}
-	clear(f.values)
-	if err := f.fill(f.values); err != nil {
-		failure := fault.Wrap(fmt.Sprintf("flow %q", f.name), err)
-		if fault.IsAbsent(failure) {
-			out.Note(failure)
-		}
-		return failure
-	}
-	labels := out.Labels().Text(semconv.FlowNameKey, f.name)
-	for slot, value := range f.values {
-		if value < f.baseline[slot] {
-			f.baseline[slot] = 0
-		}
-		out.Count(f.slots[slot], labels, series.Reading{Value: value - f.baseline[slot], Rule: series.Clearable, Part: series.Part{Number: slot}, Origin: map[bool]series.Origin{true: series.Zero}[f.born]})
-	}
-	f.born = false
-	return nil
-}
-
-// Unregister ends the flow, and waits for a read in flight.
+// Unregister ends the flow and takes its last reading. After it has returned nil, the flow's function is not running
+// and will not run again.
 func (f *Flow) Unregister(ctx context.Context) error {
-	f.ended.Store(true)
-	select {
-	case f.reading <- struct{}{}: // an ended context must not hide that nothing is in flight
-	default:
-		select {
-		case f.reading <- struct{}{}:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	f.registry.report(f.registry.end(f))
+	if err := f.awaitTurn(ctx); err != nil {
+		return err
 	}
-	<-f.reading
-	return nil
+	// A read that we cannot wait for would only keep the program from destroying its counters.
+	if f.released || ctx.Err() != nil || !f.registry.exports() {
+		f.release()
+		f.endTurn()
+		return nil
+	}
+
+	alreadyReported := f.failing
+	done := f.inBackground(func() error {
+		// The flow is released before the turn is given up, so that another call of Unregister does not read again.
+		defer f.release()
+		gained, err := f.read()
+		f.registry.credit(f, gained)
+		return err
+	})
+	select {
+	case err := <-done:
+		if !alreadyReported {
+			f.registry.report(err)
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (f *Flow) release() {
+	f.released = true
+	f.registry.release(f)
 }
