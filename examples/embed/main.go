@@ -1,5 +1,5 @@
 // Command embed is a service that exports its host's RDMA counters along with its own metrics.
-// It lives for less than an export interval, and still exports.
+// It exports them even if it ends before its first export interval has passed.
 package main
 
 import (
@@ -18,13 +18,17 @@ import (
 func main() {
 	root := flag.String("root", "/", "a directory that holds sys/ and proc/, or a recording")
 	flag.Parse()
-	if err := run(context.Background(), *root); err != nil {
+	work := func() {
+		// The service does its work here.
+	}
+	if err := run(context.Background(), *root, work); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, root string) error {
-	exporter, err := otlpmetricgrpc.New(ctx) // set up by OTEL_EXPORTER_OTLP_ENDPOINT and its kin
+func run(ctx context.Context, root string, work func()) error {
+	// The exporter is configured by OTEL_EXPORTER_OTLP_ENDPOINT and the other standard variables.
+	exporter, err := otlpmetricgrpc.New(ctx)
 	if err != nil {
 		return err
 	}
@@ -37,8 +41,11 @@ func run(ctx context.Context, root string) error {
 	}
 	histograms.Attach(rdma)
 
-	// The service does its work here.
+	work()
 
-	// The provider goes first: its last export still needs the instruments.
-	return errors.Join(provider.Shutdown(ctx), rdma.Shutdown(ctx))
+	// A service often stops because its context has ended, and the last export has to happen all the same.
+	ctx = context.WithoutCancel(ctx)
+	// ForceFlush waits for an export in flight, which Shutdown would cancel.
+	// The library is shut down last, because the provider's last export still needs it.
+	return errors.Join(provider.ForceFlush(ctx), provider.Shutdown(ctx), rdma.Shutdown(ctx))
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"flag"
 	"log"
+	"time"
 
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/sdk/metric"
@@ -22,12 +23,16 @@ func main() {
 	handle := flag.Uint("handle", 0, "the kernel's handle of the counters object")
 	flag.Parse()
 	// With cgo, a function that calls ibv_read_counters does as well, and needs no handle.
-	if err := run(context.Background(), mlx5.FlowReader(*fd, uint32(*handle))); err != nil {
+	read := mlx5.FlowReader(*fd, uint32(*handle))
+	work := func() {
+		// The program does its work here.
+	}
+	if err := run(context.Background(), read, work); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, read func(dst []uint64) error) error {
+func run(ctx context.Context, read func(dst []uint64) error, work func()) error {
 	exporter, err := otlpmetricgrpc.New(ctx)
 	if err != nil {
 		return err
@@ -44,12 +49,17 @@ func run(ctx context.Context, read func(dst []uint64) error) error {
 		return err
 	}
 
-	// The program does its work here.
+	work()
 
-	exportErr := provider.Shutdown(ctx)
-	if err := flow.Unregister(ctx); err != nil {
-		return err // a read is still running, so the counters must stay
-	}
-	// Only now may the program call ibv_destroy_counters.
-	return errors.Join(exportErr, rdma.Shutdown(ctx))
+	// A program often stops because its context has ended, and the last export has to happen all the same.
+	ctx = context.WithoutCancel(ctx)
+
+	// Unregister takes a last reading. Only if it returns nil may the program call ibv_destroy_counters.
+	unregisterCtx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	err = flow.Unregister(unregisterCtx)
+
+	// ForceFlush waits for an export in flight, which Shutdown would cancel.
+	// The library is shut down last, because the provider's last export still needs it.
+	return errors.Join(err, provider.ForceFlush(ctx), provider.Shutdown(ctx), rdma.Shutdown(ctx))
 }
