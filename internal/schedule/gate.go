@@ -6,6 +6,8 @@ import "time"
 type Gate struct {
 	// answeredIn is the last collection in which a read of the device both started and ended.
 	answeredIn uint64
+	// probe is the Probe that answered last.
+	probe *Task
 	// failedLate is the device's last read, if that failed after the whole timeout.
 	failedLate *Task
 	waiting    queue
@@ -77,8 +79,20 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 		} else {
 			gate.answeredIn = max(gate.answeredIn, t.startedIn)
 		}
+		if t.startedWith.Access == Probe && t.created != 0 {
+			gate.probe = t
+		}
 	}
 	for !gate.waiting.isEmpty() {
 		s.ready.push(gate.waiting.pop())
+	}
+}
+
+// probeEarly is called for a task that the deadline has cut off. A risky one needs a new answer in the next collection.
+// If that came as late as in this one, the task would never have its turn, so the probe is put in line now.
+func (s *Scheduler) probeEarly(t *Task) {
+	gate := t.settings.Gate
+	if t.due && t.settings.Access == Risky && gate != nil && gate.probe != nil {
+		s.makeDue(gate.probe)
 	}
 }

@@ -47,6 +47,9 @@ func (s *Scheduler) isStuck(t *Task, now time.Time) bool {
 func (s *Scheduler) assess(parent *Task, inherited Standing, inTime bool, now time.Time) {
 	for _, t := range parent.children {
 		t.standing = s.standingOf(t, inherited, inTime, now)
+		if t.standing.State == CutOff {
+			s.probeEarly(t)
+		}
 		passedOn := t.standing
 		if t.failedLate && passedOn.State == Fresh {
 			passedOn.State = Withheld

@@ -1,0 +1,121 @@
+package schedule
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func (s *simulation) wantState(source *source, want State) {
+	s.t.Helper()
+	if got := s.scheduler.Standing(source.task).State; got != want {
+		s.t.Errorf("%s has the state %d, want %d", source.name, got, want)
+	}
+}
+
+func TestLateFailureClosesTheGateUntilAnAnswer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		gate := new(Gate)
+		probe := s.add(nil, Settings{Gate: gate, Access: Probe})
+		child := s.add(probe, Settings{Gate: gate})
+		beside := s.add(nil, Settings{Gate: gate, Access: Risky})
+
+		probe.behaviour = behaviour{takes: time.Minute, outcome: Failed}
+		s.collect(timeout)
+		s.wantState(child, Stuck)
+		s.wantState(beside, Stuck)
+		time.Sleep(time.Minute)
+
+		s.behave(func(*source) behaviour { return behaviour{outcome: Skipped} })
+		s.collect(timeout)
+		s.wantState(child, Withheld)
+		s.wantState(beside, Withheld)
+		if child.starts+beside.starts > 0 {
+			t.Error("the device was asked")
+		}
+
+		// A quick error shows that it is not stuck any more.
+		s.behave(func(*source) behaviour { return behaviour{outcome: Failed} })
+		s.collect(timeout)
+		s.wantState(child, Fresh)
+		s.wantState(beside, Fresh)
+	})
+}
+
+func TestRemovedTaskKeepsItsLaneUntilItReturns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		lane := new(Lane)
+		hanging, removed, kept := s.add(nil, Settings{Lane: lane}), s.add(nil, Settings{Lane: lane}), s.add(nil, Settings{Lane: lane})
+		hanging.hangs = true
+		s.collect(timeout)
+		s.scheduler.SetChildren(nil, []*Task{removed.task, kept.task})
+		s.collect(timeout)
+		if blocker := s.scheduler.Standing(kept.task).Blocker; blocker != hanging.task {
+			t.Errorf("it waits for %v", blocker)
+		}
+
+		// The lane wakes the first in line, which then goes away.
+		s.releaseHangs()
+		synctest.Wait()
+		s.scheduler.SetChildren(nil, []*Task{kept.task})
+		s.collect(timeout)
+		if hanging.starts != 1 || removed.starts != 0 || kept.starts != 1 {
+			t.Errorf("they started %d, %d and %d times, want 1, 0 and 1", hanging.starts, removed.starts, kept.starts)
+		}
+	})
+}
+
+func TestChangeFreesATaskFromItsOldLane(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		lane := new(Lane)
+		s.add(nil, Settings{Lane: lane}).hangs = true
+		moved := s.add(nil, Settings{Lane: lane})
+		s.collect(timeout)
+		s.wantState(moved, Stuck)
+
+		moved.settings = Settings{Rank: Last}
+		s.scheduler.Change(moved.task, moved.settings)
+		s.collect(timeout)
+		s.wantState(moved, Fresh)
+	})
+}
+
+// sampler is a Job that takes a second.
+type sampler struct{}
+
+func (sampler) Name() string { return "sampler" }
+
+func (sampler) Run() Outcome {
+	time.Sleep(time.Second)
+	return Answered
+}
+
+func TestLaneWorksOutsideACollection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		settings := Settings{Lane: new(Lane)}
+		counters := s.add(nil, settings)
+		sample := NewTask(sampler{}, settings)
+
+		go s.scheduler.TryRun(sample)
+		synctest.Wait()
+		s.collect(timeout)
+		if waited := counters.started.Sub(s.began); waited != time.Second {
+			t.Errorf("the collection's read began after %v, want after the sample", waited)
+		}
+
+		counters.hangs = true
+		s.collect(timeout)
+		if s.scheduler.TryRun(sample) {
+			t.Error("a sample was taken in a lane that is stuck")
+		}
+		s.releaseHangs()
+		synctest.Wait()
+		if !s.scheduler.TryRun(sample) {
+			t.Error("no sample was taken in a free lane")
+		}
+	})
+}
