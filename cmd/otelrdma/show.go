@@ -16,7 +16,7 @@ import (
 
 var (
 	errNothingRead = errors.New("nothing could be read; 'otelrdma doctor' says why")
-	errIncomplete  = errors.New("the result is incomplete, as some reads did not finish within --read-timeout")
+	errIncomplete  = errors.New("the result is incomplete, as some reads were cut off")
 )
 
 func showCommand() *cobra.Command {

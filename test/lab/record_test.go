@@ -25,7 +25,7 @@ func TestRecordingReplaysTheHost(t *testing.T) {
 		t.Errorf("%d points from the redacted recording, %d live\n%s", len(redacted), len(live), messages)
 	}
 	plain := guest.Sh(t, "zcat </tmp/plain")
-	content := guest.Sh(t, "zcat </tmp/redacted")+redacted.String()
+	content := guest.Sh(t, "zcat </tmp/redacted") + redacted.String()
 	for _, secret := range []string{"192.0.2", "eth0", `"s1"`, "trainer", "11111111", containerID, "/mnt/a", "0002:c903:00c0:0200"} {
 		if !strings.Contains(plain, secret) || strings.Contains(content, secret) {
 			t.Errorf("%q should be in the plain recording, and not in the redacted one", secret)
