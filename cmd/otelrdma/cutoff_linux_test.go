@@ -1,6 +1,11 @@
 package main
 
-import "testing"
+import (
+	"os"
+	"testing"
+
+	"github.com/otelrdma/otelrdma/internal/testkit"
+)
 
 // The deadline leaves a busy machine time for everything but the read that never ends.
 const shortDeadline = "OTELRDMA_READ_TIMEOUT=2s"
@@ -15,4 +20,12 @@ func TestDoctorFindsAReadThatIsCutOff(t *testing.T) {
 	t.Parallel()
 	root, _ := slowHost(t)
 	run(t, shortDeadline, "doctor", "--root", root).want(t, exitFailure, "ok       port mlx5_0", "problem  sdp")
+}
+
+func TestInterruptedCommandsDoNotPassForComplete(t *testing.T) {
+	for _, name := range []string{"show", "doctor"} {
+		r := startReading(t, command(t, name))
+		testkit.Must(t, r.Process.Signal(os.Interrupt))
+		r.result().want(t, exitFailure, "interrupted")
+	}
 }

@@ -52,6 +52,9 @@ func doctorCommand() *cobra.Command {
 			say(cmd, "demo, "+demo.Provenance)
 		}
 		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, &run))
+		if cmd.Context().Err() != nil {
+			return failed(errInterrupted)
+		}
 		healthy := !slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Verdict == doctor.Problem })
 		if format.isJSON() {
 			err = writeJSONLine(cmd.OutOrStdout(), jsonReport{Healthy: healthy, Findings: findings})

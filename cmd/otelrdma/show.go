@@ -16,6 +16,7 @@ import (
 
 var (
 	errNothingRead = errors.New("nothing could be read; 'otelrdma doctor' says why")
+	errInterrupted = errors.New("interrupted before everything was read")
 	errIncomplete  = errors.New("the result is incomplete, as some reads were cut off")
 )
 
@@ -41,6 +42,9 @@ func showCommand() *cobra.Command {
 		defer engine.Close()
 
 		points := snapshot.Take(cmd.Context(), engine)
+		if cmd.Context().Err() != nil {
+			return failed(errInterrupted)
+		}
 		if o.demo {
 			say(cmd, "demo, "+demo.Provenance)
 		}
