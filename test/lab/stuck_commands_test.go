@@ -83,7 +83,7 @@ func TestCommandsReturnWhileFirmwareIsStuck(t *testing.T) {
 		{`text=$(otelrdma show 2>&1 3>&1); echo "status $? $text"`, []string{"status 1", "no answer in time", "rdma.reader.up"}},
 		{`{ otelrdma doctor; echo status $?; } | cat`, []string{"status 1", "problem port mlx5_0"}},
 		{`{ otelrdma record -n 1 -o -; echo status $? >&2; } | zcat`, []string{"wrote 1 moment", "otelrdma-recording"}},
-		{`yes | otelrdma run --once; echo status $?`, []string{"status 0", "no answer in time"}},
+		{`yes | otelrdma run --once; echo status $?`, []string{"status 1", "the export is incomplete"}},
 		{`{ otelrdma top -n 1 --interval 10ms; echo status $?; } | cat`, []string{"status 0", "no answer in time"}},
 	}
 	var scripts []*script
@@ -120,4 +120,15 @@ func TestKilledCommandsReturnWhileFirmwareIsStuck(t *testing.T) {
 
 	port.Release()
 	guest.Until(t, "the processes have gone", func() bool { return len(otelrdmaProcesses(t)) == 0 })
+}
+
+func TestCommandsDoNotLeaveOutASlowStateInSilence(t *testing.T) {
+	// The one counter takes one firmware command and the state several, so the deadline falls into the read of the state.
+	port := guest.AddPort(t, guest.InfiniBand)
+	port.Set("ib.symbol_error_counter=7")
+	port.Delay(guest.AllCommands, 1200*time.Millisecond)
+	const script = "otelrdma %s --metrics rdma.port.symbol_error,rdma.port.up --devices mlx5_0 --read-timeout 2s || echo status $?"
+	wantText(t, guest.Sh(t, script, "show"), "rdma.port.symbol_error 7", "state of port 1", "incomplete", "status 1")
+	guest.Until(t, "the firmware is idle", func() bool { return port.Waiting() == 0 })
+	wantText(t, guest.Sh(t, script, "doctor"), "problem port mlx5_0", "state of port 1", "status 1")
 }

@@ -51,7 +51,11 @@ func (l *library) wantRTNLLeftAlone(stuck *guest.Function, ethtoolCalls *guest.C
 	if calls := ethtoolCalls.Count() - before; calls > 0 {
 		t.Errorf("ethtool was called %d times", calls)
 	}
+	wantRTNLFree(t, stuck)
+}
 
+func wantRTNLFree(t *testing.T, stuck *guest.Function) {
+	t.Helper()
 	answered := make(chan error, 1)
 	go func() { answered <- exec.Command("/bin/ip", "link", "show", "lo").Run() }()
 	select {
@@ -91,22 +95,24 @@ func TestStuckFirmwareDoesNotHoldRTNL(t *testing.T) {
 	}
 
 	// The late answer says that the firmware worked a while ago, which is no reason to call ethtool now.
-	t.Run("after a late read of the link", func(t *testing.T) {
-		defer port.Release()
-		l := startWithStuckDeadline(t)
-		l.awaitPoint("port.phy.crc_errors")
-		if ethtoolCalls.Count() == 0 {
-			t.Fatal("the calls of a healthy collection were not counted")
-		}
-		hang(guest.PortSpeed, port)
-		guest.Until(t, "the read of the link is late", func() bool {
-			l.collect(0)
-			return port.Waiting() > 0
+	for _, family := range []string{"*", "ethtool"} {
+		t.Run("after a late read of the link, with the families "+family, func(t *testing.T) {
+			defer port.Release()
+			l := startWithStuckDeadline(t, instrument.WithFamilies(family))
+			l.awaitPoint("port.phy.crc_errors")
+			if ethtoolCalls.Count() == 0 {
+				t.Fatal("the calls of a healthy collection were not counted")
+			}
+			hang(guest.PortSpeed, port)
+			guest.Until(t, "the read of the link is late", func() bool {
+				l.collect(0)
+				return port.Waiting() > 0
+			})
+			port.Release()
+			hang(guest.AllCommands, port)
+			l.wantRTNLLeftAlone(port, ethtoolCalls)
 		})
-		port.Release()
-		hang(guest.AllCommands, port)
-		l.wantRTNLLeftAlone(port, ethtoolCalls)
-	})
+	}
 }
 
 func TestStuckFirmwareOfABondDoesNotHoldRTNL(t *testing.T) {
@@ -117,4 +123,26 @@ func TestStuckFirmwareOfABondDoesNotHoldRTNL(t *testing.T) {
 	l.awaitPoint("port.phy.crc_errors " + card.Ports[1].Netdev())
 	hang(guest.AllCommands, card.Ports...)
 	l.wantRTNLLeftAlone(card.Ports[0], ethtoolCalls)
+}
+
+// Only the register of the counters is stuck here, so the link's state answers and says nothing against ethtool.
+func TestReadThatFailedLateIsNotFollowedByEthtool(t *testing.T) {
+	const givenUp = "Will cause a leak of a command resource"
+	guest.ExpectKernelMessage(t, "No done completion", givenUp, "Command completion arrived after timeout", "recovered after timeout")
+	log := guest.OpenKernelLog(t)
+	port := guest.AddPort(t, guest.RoCE, "knob.command_timeout_ms=2000")
+	ethtoolCalls := guest.CountCalls(t, "dev_ethtool")
+	// With one counter, the read fails as soon as the driver has given up on one command.
+	l := startWithStuckDeadline(t, instrument.WithMetrics("rdma.port.symbol_error", "rdma.port.phy.crc_errors"))
+	hang(guest.PortCounters, port)
+	guest.Until(t, "the driver has given up", func() bool {
+		l.collect(0)
+		return log.Logged(givenUp)
+	})
+	l.collect(0)
+	l.collect(0)
+	if calls := ethtoolCalls.Count(); calls > 0 {
+		t.Errorf("ethtool was called %d times", calls)
+	}
+	wantRTNLFree(t, port)
 }
