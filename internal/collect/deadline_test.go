@@ -47,6 +47,7 @@ func TestAllNetdevsAreReadAfterLateLinks(t *testing.T) {
 			for i := range uint32(8) {
 				addRoCE(k, i)
 			}
+			delay(k, "ethtool/*", 10*time.Millisecond)
 			c := testkit.NewCollector(t, k)
 			c.Want("sum port.pause.frames -> 8")
 

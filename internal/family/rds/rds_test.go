@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -169,4 +170,20 @@ func TestOneOfTwoConnectionsOfASeriesCloses(t *testing.T) {
 		k.SetRDSTable(connections6, connection(remaining+3))
 		c.Want("rds.connection.messages transmit -> 1503")
 	}
+}
+
+func TestTotalsDoNotWaitForEBPF(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.SetRDSCounters("send_queued 7")
+		k.Sockets.EBPF.Set(recording.RDS, testkit.Value([]bpf.Row{{Name: "s_send_queued", PerCPU: []uint64{3, 4}}}))
+		finishLoading := k.Hang(t, "ebpf/rds")
+		c := testkit.NewCollector(t, k, testkit.Everything)
+		c.Want("rds.send_queued -> 7")
+		c.Log.Want(t, "loading of its eBPF programs")
+
+		finishLoading()
+		synctest.Wait()
+		c.Want("rds.send_queued number=0 -> 3", "rds.send_queued number=1 -> 4", "sum rds.send_queued -> 7", "reader.up rds -> 1")
+	})
 }
