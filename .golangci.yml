@@ -18,37 +18,85 @@ linters:
     # Which folder may import what; docs/architecture.md has the reasons.
     depguard:
       rules:
-        readers:
-          files: ["**/readers/**", "**/internal/{host,nldev,bpf,recording,root,fault,text,cgroup,topology}/**", "!$test"]
-          deny:
-            - {pkg: go.opentelemetry.io, desc: readers know nothing of OpenTelemetry}
-            - {pkg: github.com/otelrdma/otelrdma/semconv, desc: readers know nothing of metrics}
-            - {pkg: github.com/otelrdma/otelrdma/internal/collect, desc: readers are below the engine}
-            - {pkg: os/exec, desc: no program is ever run}
+        # The readers and all below them know nothing of metrics or OpenTelemetry.
+        host:
+          files: ["**/readers/**", "**/internal/{host,nldev,bpf,recording,redact,root,fault,text,cgroup,topology}/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/cilium/ebpf
+            - golang.org/x/sys
+            - github.com/otelrdma/otelrdma/readers
+            - github.com/otelrdma/otelrdma/internal/bpf
+            - github.com/otelrdma/otelrdma/internal/cgroup
+            - github.com/otelrdma/otelrdma/internal/fault
+            - github.com/otelrdma/otelrdma/internal/host
+            - github.com/otelrdma/otelrdma/internal/nldev
+            - github.com/otelrdma/otelrdma/internal/recording
+            - github.com/otelrdma/otelrdma/internal/redact
+            - github.com/otelrdma/otelrdma/internal/root
+            - github.com/otelrdma/otelrdma/internal/text
+            - github.com/otelrdma/otelrdma/internal/topology
+        # The catalogue stands alone.
         semconv:
           files: ["**/semconv/**", "!$test"]
           list-mode: strict
-          allow: [$gostd, go.opentelemetry.io/otel/attribute]
+          allow:
+            - $gostd
+            - go.opentelemetry.io/otel/attribute
+        # The scheduler knows no metric and no device.
+        schedule:
+          files: ["**/internal/schedule/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+        # The arithmetic needs no lock, no context and no file.
+        series:
+          files: ["**/internal/series/**", "!$test"]
+          list-mode: strict
+          allow:
+            - cmp
+            - math
+            - slices
+            - time
+            - go.opentelemetry.io/otel/attribute
+            - github.com/otelrdma/otelrdma/semconv
+            - github.com/otelrdma/otelrdma/internal/text
+        # The engine knows no family and no output.
         collect:
-          files: ["**/internal/collect/**", "**/internal/family/**", "!$test"]
+          files: ["**/internal/collect/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/otelrdma/otelrdma/readers$
+            - github.com/otelrdma/otelrdma/semconv
+            - github.com/otelrdma/otelrdma/internal/fault
+            - github.com/otelrdma/otelrdma/internal/host
+            - github.com/otelrdma/otelrdma/internal/root
+            - github.com/otelrdma/otelrdma/internal/schedule
+            - github.com/otelrdma/otelrdma/internal/series
+        # The library links every family, so a family imports no output and no tool.
+        family:
+          files: ["**/internal/family/**", "**/internal/{rates,snapshot}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
             - go.opentelemetry.io/otel/attribute
             - github.com/otelrdma/otelrdma/readers
             - github.com/otelrdma/otelrdma/semconv
+            - github.com/otelrdma/otelrdma/internal/cgroup
             - github.com/otelrdma/otelrdma/internal/collect
             - github.com/otelrdma/otelrdma/internal/family
-            - github.com/otelrdma/otelrdma/internal/cgroup
             - github.com/otelrdma/otelrdma/internal/fault
             - github.com/otelrdma/otelrdma/internal/host
-            - github.com/otelrdma/otelrdma/internal/root
+            - github.com/otelrdma/otelrdma/internal/rates
+            - github.com/otelrdma/otelrdma/internal/redact
+            - github.com/otelrdma/otelrdma/internal/schedule
+            - github.com/otelrdma/otelrdma/internal/series
+            - github.com/otelrdma/otelrdma/internal/snapshot
             - github.com/otelrdma/otelrdma/internal/text
             - github.com/otelrdma/otelrdma/internal/topology
-        engine:
-          files: ["**/internal/collect/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/otelrdma/otelrdma/readers/, desc: the engine knows no family}
+        # The library needs the API of OpenTelemetry, and not its SDK.
         instrument:
           files: ["**/instrument/*.go", "**/internal/observe/**", "!$test"]
           list-mode: strict
@@ -59,28 +107,53 @@ linters:
             - go.opentelemetry.io/otel/metric
             - github.com/otelrdma/otelrdma/semconv
             - github.com/otelrdma/otelrdma/internal/collect
+            - github.com/otelrdma/otelrdma/internal/family/families
+            - github.com/otelrdma/otelrdma/internal/family/flow
             - github.com/otelrdma/otelrdma/internal/observe
+            - github.com/otelrdma/otelrdma/internal/series
             - github.com/otelrdma/otelrdma/internal/version
-        histogram:
-          files: ["**/instrument/histogram/**", "!$test"]
+        # The Producer needs the SDK, and no exporter.
+        produce:
+          files: ["**/instrument/histogram/**", "**/internal/{produce,starttime}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
+            - go.opentelemetry.io/otel/attribute
             - go.opentelemetry.io/otel/sdk
             - github.com/otelrdma/otelrdma/instrument
+            - github.com/otelrdma/otelrdma/semconv
             - github.com/otelrdma/otelrdma/internal/collect
             - github.com/otelrdma/otelrdma/internal/observe
-        receiver:
-          files: ["**/receiver/*.go", "!$test"]
+            - github.com/otelrdma/otelrdma/internal/produce
+            - github.com/otelrdma/otelrdma/internal/starttime
+            - github.com/otelrdma/otelrdma/internal/version
+        # The agent and the receiver take their points straight from the engine.
+        outputs:
+          files: ["**/receiver/*.go", "**/internal/agent/**", "!$test"]
           deny:
-            - {pkg: go.opentelemetry.io/otel/sdk, desc: the receiver fills pdata straight from the engine}
-            - {pkg: github.com/otelrdma/otelrdma/instrument, desc: as above}
-            - {pkg: github.com/otelrdma/otelrdma/readers, desc: as above}
+            - {pkg: github.com/otelrdma/otelrdma/instrument, desc: no instrument is in between}
+            - {pkg: github.com/otelrdma/otelrdma/internal/observe, desc: no instrument is in between}
+            - {pkg: github.com/otelrdma/otelrdma/readers, desc: only the families read}
+        receiver:
+          files: ["**/receiver/*.go", "**/internal/starttime/**", "!$test"]
+          deny:
+            - {pkg: go.opentelemetry.io/otel/sdk, desc: the receiver fills pdata itself}
+        # The tools learn of the families from their descriptors.
+        tools:
+          files: ["**/internal/tools/**", "**/cmd/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/otelrdma/otelrdma/internal/family/families
+          deny:
+            - {pkg: github.com/otelrdma/otelrdma/internal/family/, desc: a tool knows no single family}
+            - {pkg: github.com/otelrdma/otelrdma/readers/, desc: only the families read}
+        programs:
+          files: ["**/{cmd,instrument,internal,readers,receiver}/**", "!**/internal/child/**", "!$test"]
+          deny:
+            - {pkg: os/exec, desc: no program is run but for the command's own child}
   exclusions:
     presets: [std-error-handling]
     rules:
-      # The methods of kernel.Kernel are described there.
-      - {path: internal/recording/re(play|corder)\.go, text: "exported method"}
       - {path: _test\.go, text: "Shutdown. is not checked"}
 formatters:
   enable: [gofmt, goimports]

@@ -37,8 +37,6 @@ type Config struct {
 	OneShot bool
 	// Explain adds the notes that only doctor gives, and the reads that only they need.
 	Explain bool
-	// Uninterrupted has no effect.
-	Uninterrupted bool
 }
 
 // DefaultMaxSeries is the most that the SDK takes by default before it folds series together.

@@ -57,7 +57,7 @@ func TestAllNetdevsAreReadAfterLateLinks(t *testing.T) {
 			time.Sleep(time.Minute)
 
 			k.Hook(symbolError("*"), nil)
-			k.Hook(portState, nil)
+			delay(k, portState, 100*time.Microsecond)
 			for i := range 8 {
 				setStatistics(k, fmt.Sprint("eth", i), "rx_prio3_pause 2")
 			}

@@ -21,25 +21,33 @@ type Status struct {
 	Problems []error
 }
 
-// Statuses returns them in the order in which their sources appeared.
+// Statuses returns them in the order of the tree of sources.
 func (e *Engine) Statuses() []Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	var statuses []Status
-	for _, h := range e.health.ordered {
-		status := Status{
-			Family:   h.family,
-			Device:   h.device,
-			Up:       h.present && !h.down,
-			CutOff:   h.cutOff != "" || h.stuck || h.withheld,
-			Stuck:    h.stuck,
-			Hung:     h.hung,
-			Problems: slices.Clone(h.problems),
+	listed := map[*health]bool{}
+	e.top.walk(func(n *node) {
+		if !listed[n.health] {
+			listed[n.health] = true
+			statuses = append(statuses, n.health.status())
 		}
-		if !h.present {
-			status.Absence = h.absence
-		}
-		statuses = append(statuses, status)
-	}
+	})
 	return statuses
+}
+
+func (h *health) status() Status {
+	status := Status{
+		Family:   h.family,
+		Device:   h.device,
+		Up:       h.present && !h.down,
+		CutOff:   h.cutOff != "" || h.stuck || h.withheld,
+		Stuck:    h.stuck,
+		Hung:     h.hung,
+		Problems: slices.Clone(h.problems),
+	}
+	if !h.present {
+		status.Absence = h.absence
+	}
+	return status
 }
