@@ -2,6 +2,7 @@ package produce_test
 
 import (
 	"context"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,10 +24,12 @@ var (
 	delta = produce.Options{Temporality: metric.DeltaTemporalitySelector}
 )
 
+// patient sets a deadline that a busy machine does not meet.
+func patient(c *collect.Config) { c.ReadTimeout = time.Minute }
+
 func host(t *testing.T, options ...func(*collect.Config)) (*testkit.Kernel, *collect.Engine) {
 	k := testkit.NewKernel()
 	k.AddEveryFile()
-	patient := func(c *collect.Config) { c.ReadTimeout = time.Minute }
 	return k, testkit.NewCollector(t, k, append(options, patient)...).Engine
 }
 
@@ -140,6 +143,36 @@ func TestDeltasCoverTheTimeWithoutGapOrOverlap(t *testing.T) {
 			end = p.Time
 		}
 	})
+}
+
+func TestOldErrorsOfASourceThatComesBackDoNotCountAgain(t *testing.T) {
+	k, engine := host(t, testkit.FromZero)
+	producer := produce.New(engine, delta)
+	k.Fail("proc/net/sdpstats", syscall.EIO)
+	points(t, producer).Want(t, "reader.errors sdp -> 1")
+	k.Hook("proc/net/sdpstats", func() error { return nil })
+	k.Remove("proc/net")
+	points(t, producer).Want(t, "reader.up sdp -> none")
+	k.Write("proc/net/sdpstats", testkit.SDPStats(1))
+	back := points(t, producer)
+	back.Want(t, "reader.up sdp -> 1")
+	if errors := back.Sum("reader.errors sdp"); errors != 0 {
+		t.Errorf("%d errors, want 0", errors)
+	}
+}
+
+func TestNoDeltaIsNegativeWhenATotalPasses63Bits(t *testing.T) {
+	k := testkit.NewKernel()
+	setBits := k.AddPortThatCountsBits()
+	setBits(1<<63 - 1000)
+	producer := produce.New(testkit.NewCollector(t, k, patient).Engine, delta)
+	points(t, producer).Want(t, "port.phy.received_bits -> 0")
+	setBits(1<<63 - 100)
+	points(t, producer).Want(t, "port.phy.received_bits -> 900")
+	setBits(1<<63 + 200)
+	points(t, producer).Want(t, "port.phy.received_bits -> 300")
+	setBits(1<<63 + 250)
+	points(t, producer).Want(t, "port.phy.received_bits -> 50")
 }
 
 func TestPrometheusIsNotToldOfAStartThatIsUnknown(t *testing.T) {

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -56,4 +57,26 @@ func CheckStartTimes(t *testing.T, open func(*testing.T, collect.Config) (collec
 			t.Errorf("%v, then %v", TimesOf(t, before, sent), TimesOf(t, after, sent))
 		}
 	})
+
+	t.Run("a total passes 63 bits", func(t *testing.T) {
+		const bits = "port.phy.received_bits"
+		k, collectOnce := start(t, false)
+		setBits := k.AddPortThatCountsBits()
+		setBits(1<<63 - 100)
+		before := collectOnce()
+		Points(before.Points).Want(t, bits+" -> 9223372036854775708")
+		setBits(1<<63 + 200)
+		after := collectOnce()
+		Points(after.Points).Want(t, bits+" -> 300")
+		if TimesOf(t, after, bits).Start <= TimesOf(t, before, bits).Start {
+			t.Errorf("%v, then %v", TimesOf(t, before, bits), TimesOf(t, after, bits))
+		}
+	})
+}
+
+// AddPortThatCountsBits adds a RoCE port, and returns a function that sets how many bits it has received.
+func (k *Kernel) AddPortThatCountsBits() (setBits func(uint64)) {
+	k.AddDevice("bnxt_re0", "bnxt_en", "counters/port_rcv_data 1")
+	k.AddNetlink("bnxt_re0", 1, "eth0", "")
+	return func(bits uint64) { k.Sockets.Ethtool.Set("eth0", Value(Counters(fmt.Sprint("rx_bits ", bits)))) }
 }
