@@ -7,7 +7,7 @@ receivers:
         endpoint: ${env:POD_IP}:4317
         keepalive:
           server_parameters:
-            max_connection_age: 10m # so that agents spread out over new gateways
+            max_connection_age: 10m # This makes agents spread out over new gateways.
       http:
         endpoint: ${env:POD_IP}:4318
 
@@ -20,7 +20,7 @@ processors:
   groupbyattrs:
     keys: [k8s.pod.uid]
   k8s_attributes:
-    # Not by the connection, which would put every point down to the agent's own pod.
+    # Matching by the connection would attribute every point to the agent's own pod.
     pod_association:
       - sources: [{from: resource_attribute, name: k8s.pod.uid}]
     extract:
@@ -31,7 +31,7 @@ processors:
       - {key: service.instance.id, from_attribute: host.name, action: insert}
   batch:
     send_batch_size: 4000
-    send_batch_max_size: 4000 # stays under 4 MiB
+    send_batch_max_size: 4000 # This keeps a request under 4 MiB.
 
 exporters:
   # A backend that turns OTLP into Prometheus's series must promote k8s.pod.uid and k8s.pod.name to labels.

@@ -1,4 +1,4 @@
-# In place of daemonset.yaml, not beside it. It adds who holds each device, the devices that were moved into pods,
+# Apply this in place of daemonset.yaml, not beside it. It adds who holds each device, the devices that were moved into pods,
 # the host's NFS mounts, and what eBPF sees of the NFS server. CAP_SYS_ADMIN makes it as trusted as root.
 apiVersion: apps/v1
 kind: DaemonSet
@@ -17,7 +17,7 @@ spec:
     spec:
       # Port counters, netdevs, RDS and SDP all belong to the host's network namespace.
       hostNetwork: true
-      # Netlink names only the processes that we can see.
+      # Netlink names only the processes that are in the agent's own PID namespace.
       hostPID: true
       dnsPolicy: ClusterFirstWithHostNet
       automountServiceAccountToken: false
@@ -28,7 +28,7 @@ spec:
         - operator: Exists
       containers:
         - name: otelrdma
-          image: otelrdma:0.1.0 # build it with deploy/Dockerfile, and push it to your registry
+          image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
           args: [run, "--listen=127.0.0.1:9464", --root=/host, --owners, --ebpf]
           env:
             - name: OTEL_EXPORTER_OTLP_ENDPOINT
@@ -47,10 +47,10 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              # To find the pods' network namespaces; to enter them, and for eBPF.
+              # SYS_PTRACE finds the pods' network namespaces. SYS_ADMIN enters them, and loads eBPF.
               add: [SYS_PTRACE, SYS_ADMIN]
             appArmorProfile:
-              type: Unconfined # the default profile forbids both
+              type: Unconfined # The default profile forbids the use of both capabilities.
             seccompProfile:
               type: RuntimeDefault
           volumeMounts:

@@ -1,5 +1,5 @@
-# The least that the agent needs: no root, no capability, nothing of the host mounted.
-# It gets everything but the host's NFS mounts, which only root may see; daemonset-owners.yaml has those too.
+# This gives the agent the least that it needs: it is not root, has no capability, and mounts nothing of the host.
+# It reads everything but the host's NFS mounts, which only root may see; daemonset-owners.yaml has those too.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -26,7 +26,7 @@ spec:
         - operator: Exists
       containers:
         - name: otelrdma
-          image: otelrdma:0.1.0 # build it with deploy/Dockerfile, and push it to your registry
+          image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
           args: [run, "--listen=127.0.0.1:9464"]
           env:
             - name: OTEL_EXPORTER_OTLP_ENDPOINT
