@@ -87,14 +87,16 @@ func TestConfig(t *testing.T) {
 		t.Errorf("the manual's defaults: %v\n%s", err, diff)
 	}
 	for yaml, want := range map[string]string{
-		"percpu: true":            "percpu",
-		"per_cpu: sometimes":      "per_cpu",
-		"families: [prot]":        `"prot" matches no family`,
-		"without_metrics: ['a[']": "not a valid glob",
-		"read_timeout: 5":         "read_timeout is only 5ns",
-		"collection_interval: 60": "collection_interval is only 60ns",
-		"timeout: 30":             "timeout is only 30ns",
-		"read_timeout: -1s":       "read timeout must be positive",
+		"percpu: true":                      "percpu",
+		"per_cpu: sometimes":                "per_cpu",
+		"families: [prot]":                  `"prot" matches no family`,
+		"without_metrics: ['a[']":           "not a valid glob",
+		"read_timeout: 5":                   "read_timeout is only 5ns",
+		"collection_interval: 60":           "collection_interval is only 60ns",
+		"without_devices: 'mlx5_0 # hangs'": `"mlx5_0 # hangs"`,
+		"without_devices: mlx5_0, mlx5_1":   `" mlx5_1"`,
+		"timeout: 30":                       "timeout is only 30ns",
+		"read_timeout: -1s":                 "read timeout must be positive",
 	} {
 		if _, err := load(yaml); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", yaml, err, want)

@@ -118,6 +118,7 @@ func TestASettingThatCannotWorkAsMeantIsRefusedByName(t *testing.T) {
 		}
 	}
 
+	run(t, otlp+"ENDPOINT="+receiver.URL, "run", "--once", "--demo", "--without-devices", "mlx5_0 mlx5_1").want(t, exitUsage, `"mlx5_0 mlx5_1"`)
 	overHTTP := otlp + "PROTOCOL=http/protobuf"
 	run(t, overHTTP, otlp+"ENDPOINT="+strings.TrimPrefix(receiver.URL, "http://"), "run", "--once", "--demo").want(t, exitUsage, otlp+"ENDPOINT: ", "needs a URL")
 	run(t, overHTTP, otlp+"ENDPOINT="+receiver.URL, otlp+"CERTIFICATE="+identity.CertificateFile, "run", "--once", "--demo").want(t, exitUsage, otlp+"ENDPOINT: ", "https://")

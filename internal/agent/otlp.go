@@ -10,24 +10,24 @@ import (
 	service "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
 )
 
-// otlpExporter is a stock OTLP exporter that is replaced by a new one, and so gets a new connection, when an export has
+// otlpExporter is a stock OTLP exporter that is replaced by a new one, and so gets a new connection, when a request has
 // failed or a certificate has changed.
 //
 // A connection that has been through an outage is slow to recover: gRPC waits up to two minutes before it dials again,
-// and TCP as long before it retransmits. A new one is dialled by the next export, and not before.
+// and TCP as long before it retransmits. A new one is dialled by the next request, and not before.
 type otlpExporter struct {
 	retries bool
 	warn    func(string)
 
-	// arrived says that the endpoint has taken a batch of the current export.
-	arrived     atomic.Bool
+	// answers counts the requests that the endpoint has taken, in whole or in part.
+	answers     atomic.Uint64
 	warningOnce sync.Once
 
 	// certificates are the last that could be loaded, and certificateProblem is the last reason why newer ones could not.
 	certificates       certificates
 	certificateProblem string
 
-	// stock is replaced only between exports, and by the goroutine that starts them.
+	// stock needs no lock, because the pusher and its reader take turns.
 	stock metric.Exporter
 }
 
@@ -63,10 +63,9 @@ func (e *otlpExporter) reconnect() {
 	e.stock = replacement
 }
 
-// beginExport takes up certificates that have been rotated. While the files do not fit together, as when only
+// reloadCertificates takes up certificates that have been rotated. While the files do not fit together, as when only
 // one of a pair has been written, the last good ones stay in use.
-func (e *otlpExporter) beginExport() {
-	e.arrived.Store(false)
+func (e *otlpExporter) reloadCertificates() {
 	loaded, err := loadCertificates()
 	if err != nil {
 		if err.Error() != e.certificateProblem {
@@ -82,18 +81,11 @@ func (e *otlpExporter) beginExport() {
 	}
 }
 
-func (e *otlpExporter) endExport(failed bool) (arrived bool) {
-	if failed {
-		e.reconnect()
-	}
-	return e.arrived.Load()
-}
-
 // onAnswer sees each successful answer before the stock exporter does. OTLP says that a partial success which rejects
 // no point is a success with a warning, but the stock exporters return an error for it, of a type that is not public.
 // So the warning is logged here and taken out of the answer.
 func (e *otlpExporter) onAnswer(answer *service.ExportMetricsServiceResponse) {
-	e.arrived.Store(true)
+	e.answers.Add(1)
 	partial := answer.GetPartialSuccess()
 	if partial.GetRejectedDataPoints() == 0 && partial.GetErrorMessage() != "" {
 		e.warningOnce.Do(func() { e.warn("the endpoint takes every point, but warns: " + partial.GetErrorMessage()) })
@@ -110,7 +102,12 @@ func (e *otlpExporter) Aggregation(kind metric.InstrumentKind) metric.Aggregatio
 }
 
 func (e *otlpExporter) Export(ctx context.Context, data *metricdata.ResourceMetrics) error {
-	return e.stock.Export(ctx, data)
+	answersBefore := e.answers.Load()
+	err := e.stock.Export(ctx, data)
+	if err != nil && e.answers.Load() == answersBefore {
+		e.reconnect()
+	}
+	return err
 }
 
 func (e *otlpExporter) ForceFlush(ctx context.Context) error { return e.stock.ForceFlush(ctx) }

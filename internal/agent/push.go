@@ -42,13 +42,6 @@ type pusher struct {
 	loggedAt time.Time // is when those failures were last logged
 }
 
-// connected is an exporter that must know where an export begins and ends. The reader calls Export for each batch.
-type connected interface {
-	beginExport()
-	// endExport reports whether any batch reached the endpoint.
-	endExport(failed bool) (arrived bool)
-}
-
 func newPusher(engine *collect.Engine, host *resource.Resource, exporter metric.Exporter, destination string, log *slog.Logger) *pusher {
 	producer := produce.New(engine, produce.Options{Temporality: exporter.Temporality})
 	reader := metric.NewPeriodicReader(exporter,
@@ -90,17 +83,14 @@ func (p *pusher) run(ctx context.Context) {
 
 // export collects once and sends all batches.
 func (p *pusher) export(ctx context.Context) error {
-	connection, isConnected := p.exporter.(connected)
-	if !isConnected {
+	otlp, isOTLP := p.exporter.(*otlpExporter)
+	if !isOTLP {
 		return p.provider.ForceFlush(ctx)
 	}
-	connection.beginExport()
+	otlp.reloadCertificates()
+	answersBefore := otlp.answers.Load()
 	err := p.provider.ForceFlush(ctx)
-	if ctx.Err() != nil {
-		return err // The reader is still at work, until exportLast cancels it.
-	}
-	arrived := connection.endExport(err != nil)
-	if !arrived {
+	if otlp.answers.Load() == answersBefore {
 		p.producer.Undelivered()
 	}
 	return err

@@ -167,7 +167,7 @@ func startAgent(t *testing.T, script string) *agent {
 	return a
 }
 
-// next passes over an export without points: on an emulated CPU, the first interval can end before the instruments are registered.
+// next waits for the next export that has points.
 func (a *agent) next() testkit.Points {
 	a.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
