@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -101,6 +102,33 @@ func TestNameRegisteredAgainAtOnce(t *testing.T) {
 	register(t, rdma, "a", func([]uint64) error { return errors.New("not attached yet") })
 	fast.points(t).Want(t, "mlx5.flow.packets -> 3")
 	total.points(t).Want(t, "mlx5.flow.packets -> 123")
+}
+
+func TestFlowsEndWhileReadersCollect(t *testing.T) {
+	readers := []reader{delta(), delta()}
+	rdma := start(t, readers, instrument.WithFamilies("flow"), instrument.WithCountFromZero())
+	var sums [2]int64
+	var done atomic.Bool
+	var collecting sync.WaitGroup
+	for i, r := range readers {
+		collecting.Go(func() {
+			for !done.Load() {
+				sums[i] += r.points(t).Sum("mlx5.flow.packets")
+			}
+		})
+	}
+	const flows = 2000
+	for i := range flows {
+		runShortFlow(t, rdma, fmt.Sprint(i%5), 3)
+	}
+	done.Store(true)
+	collecting.Wait()
+	for i, r := range readers {
+		sums[i] += r.points(t).Sum("mlx5.flow.packets")
+		if sums[i] != 3*flows {
+			t.Errorf("reader %d got %d packets, want %d", i, sums[i], 3*flows)
+		}
+	}
 }
 
 func TestFlowThatRecoversStartsAtItsOwnValue(t *testing.T) {
