@@ -31,6 +31,7 @@ var ErrAlreadyStarted = observe.ErrAlreadyStarted
 // Instrumentation is the handle of registered instruments. It is safe for concurrent use.
 type Instrumentation struct{ handle }
 
+// handle lets package observe reach the registration, without an exported field or method.
 type handle = observe.Handle
 
 // Start registers the instruments. It fails only on bad options, or with [ErrAlreadyStarted].

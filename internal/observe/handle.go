@@ -1,12 +1,12 @@
 package observe
 
-// Handle is embedded in instrument.Instrumentation. It lets this module reach the Registration behind that
-// public type, which shows no field and no method of ours.
+// Handle is embedded in instrument.Instrumentation. It lets other packages of this module reach the Registration behind
+// that public type, without adding an exported field or method to it.
 type Handle struct{ registration *Registration }
 
 func (h *Handle) self() *Handle { return h }
 
-// Public is *instrument.Instrumentation, which this package cannot import.
+// Public stands for *instrument.Instrumentation, which this package cannot import.
 type Public interface{ self() *Handle }
 
 // Of returns the Registration behind an *instrument.Instrumentation.

@@ -59,8 +59,8 @@ func want(t *testing.T, reader *metric.ManualReader, lines ...string) testkit.Po
 	return points
 }
 
-func setCounter(k *testkit.Kernel, device, name string, value uint64) {
-	k.Write(testkit.PortDir(device)+"/counters/"+name, fmt.Sprint(value))
+func setCounter(k *testkit.Kernel, name string, value uint64) {
+	k.Write(testkit.PortDir("mlx5_0")+"/counters/"+name, fmt.Sprint(value))
 }
 
 func hostWithOneDevice() *testkit.Kernel {
@@ -73,7 +73,7 @@ func TestDeviceComesBackWithLowValues(t *testing.T) {
 	k := hostWithOneDevice()
 	fast, slow, slowTotal := deltaReader(), deltaReader(), metric.NewManualReader()
 	start(t, newProvider(fast, slow, slowTotal), k, testkit.FromZero)
-	setCounter(k, "mlx5_0", "symbol_error", 100)
+	setCounter(k, "symbol_error", 100)
 	for _, reader := range []*metric.ManualReader{fast, slow, slowTotal} {
 		want(t, reader, "port.symbol_error -> 100")
 	}
@@ -82,7 +82,7 @@ func TestDeviceComesBackWithLowValues(t *testing.T) {
 	want(t, fast, "port.symbol_error -> none")
 	k.AddMLX5("mlx5_0")
 	want(t, fast, "port.symbol_error -> 0")
-	setCounter(k, "mlx5_0", "symbol_error", 7)
+	setCounter(k, "symbol_error", 7)
 	want(t, fast, "port.symbol_error -> 7")
 	want(t, slow, "port.symbol_error -> 7")
 	want(t, slow, "port.symbol_error -> 0")
@@ -93,16 +93,16 @@ func TestTotalPasses63Bits(t *testing.T) {
 	k := hostWithOneDevice()
 	// The file counts words of four bytes.
 	const almostFull = math.MaxInt64/4 - 100
-	setCounter(k, "mlx5_0", "port_rcv_data", almostFull)
+	setCounter(k, "port_rcv_data", almostFull)
 	fast, slow, total := deltaReader(), deltaReader(), metric.NewManualReader()
 	start(t, newProvider(fast, slow, total), k)
 	for _, reader := range []*metric.ManualReader{fast, slow, total} {
 		want(t, reader, fmt.Sprint("port.io receive -> ", int64(4*almostFull)))
 	}
 
-	setCounter(k, "mlx5_0", "port_rcv_data", almostFull+1000)
+	setCounter(k, "port_rcv_data", almostFull+1000)
 	want(t, fast, "port.io receive -> none", "port.io transmit -> 0")
-	setCounter(k, "mlx5_0", "port_rcv_data", almostFull+1500)
+	setCounter(k, "port_rcv_data", almostFull+1500)
 	want(t, fast, "port.io receive -> 6000")
 	want(t, fast, "port.io receive -> 0")
 	for _, reader := range []*metric.ManualReader{slow, total} {
@@ -142,14 +142,14 @@ func TestRestartOnTheGlobalProvider(t *testing.T) {
 	steady, watching := globalReaders[0], globalReaders[1]
 	k := hostWithOneDevice()
 	count := uint64(1000)
-	setCounter(k, "mlx5_0", "symbol_error", count)
+	setCounter(k, "symbol_error", count)
 	registration := start(t, globalProvider, k, testkit.FromZero)
 	otel.SetMeterProvider(globalSDK)
 
 	for i, provider := range []api.MeterProvider{globalProvider, globalSDK, globalProvider} {
 		gained := uint64(500 >> i)
 		count += gained
-		setCounter(k, "mlx5_0", "symbol_error", count)
+		setCounter(k, "symbol_error", count)
 		want(t, steady, fmt.Sprint("port.symbol_error -> ", gained))
 		want(t, watching, fmt.Sprint("port.symbol_error -> ", gained))
 		testkit.Must(t, registration.Shutdown(t.Context()))
@@ -200,7 +200,7 @@ func TestRestartsOnAnUnknownSDK(t *testing.T) {
 	const starts = 5
 	for i := range uint64(starts) {
 		registration := start(t, provider, k, testkit.FromZero)
-		setCounter(k, "mlx5_0", "symbol_error", 10*(i+1))
+		setCounter(k, "symbol_error", 10*(i+1))
 		want(t, reader, "port.symbol_error -> 10")
 		want(t, reader, "port.symbol_error -> 0")
 		testkit.Must(t, registration.Shutdown(t.Context()))

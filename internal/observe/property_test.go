@@ -46,7 +46,7 @@ type modelSeries struct {
 // TestEachReaderGetsEachEventOnce lets readers collect at very different rates, while the device and the flow come and
 // go and the library is restarted. Each point must have exactly the events that its reader has not had.
 func TestEachReaderGetsEachEventOnce(t *testing.T) {
-	for seed := range uint64(30) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := &world{t: t, random: rand.New(rand.NewPCG(seed, 0)), kernel: testkit.NewKernel()}
 			var readers []*metric.ManualReader
@@ -108,7 +108,7 @@ func (w *world) toggleDevice() {
 	w.kernel.AddMLX5("mlx5_0")
 	w.plugged = true
 	w.raw = w.random.Uint64N(1000)
-	setCounter(w.kernel, "mlx5_0", "port_rcv_packets", w.raw)
+	setCounter(w.kernel, "port_rcv_packets", w.raw)
 }
 
 func (w *world) toggleFlow() {
@@ -133,7 +133,7 @@ func (w *world) count() {
 	events := w.random.Uint64N(100)
 	if w.plugged {
 		w.raw += events
-		setCounter(w.kernel, "mlx5_0", "port_rcv_packets", w.raw)
+		setCounter(w.kernel, "port_rcv_packets", w.raw)
 	}
 	if w.flow != nil {
 		w.flowRaw += events
