@@ -151,8 +151,9 @@ func TestWithoutNetlinkSysfsServes(t *testing.T) {
 
 func TestHealthzReadsNoDevice(t *testing.T) {
 	port := guest.AddPort(t, guest.InfiniBand)
-	guest.WaitUntilQuiet(port)
 	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+manifest(t, "kubernetes/daemonset-owners.yaml").script(""))
+	testkit.ExportAt(t, a.Sink, 0) // The first export does read the device.
+	guest.WaitUntilQuiet(port)
 	guest.Sh(t, "for try in $(seq 100); do wget -qO- http://127.0.0.1:9464/healthz && exit; sleep 0.2; done; false")
 	if commands := port.Commands(); commands.Total() != 0 {
 		t.Errorf("firmware commands: %v", commands)

@@ -11,6 +11,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/otelrdma/otelrdma/instrument"
+	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
@@ -156,13 +157,10 @@ func TestVirtualFunctions(t *testing.T) {
 func TestReloadOfTheRDMADriverCountsNothingTwice(t *testing.T) {
 	ports := []*guest.Function{guest.AddPort(t, guest.InfiniBand), guest.AddPort(t, guest.RoCE)}
 	values := fillAll(ports)
-	// A collection in between would find the devices gone and end their series. So there are just two: a scrape, and the
-	// export on the way out.
-	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+topologyAgent+" --listen 127.0.0.1:9464")
-	guest.Until(t, "a scrape has both ports", func() bool {
-		scraped, _ := exec.Command("wget", "-qO-", "http://127.0.0.1:9464/metrics").Output()
-		return strings.Count(string(scraped), "\nrdma_port_up") == len(ports)
-	})
+	// A collection in between would find the devices gone and end their series. So there are just two: the first export
+	// and the last.
+	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+topologyAgent)
+	testkit.Points(testkit.ExportAt(t, a.Sink, 0).Points).Want(t, "port.up mlx5_0 -> 1", "port.up mlx5_1 -> 1")
 	guest.Sh(t, "rmmod mlx5_ib; modprobe mlx5_ib")
 	for i, f := range ports {
 		f.Start()
