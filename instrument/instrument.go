@@ -29,10 +29,10 @@ func Version() string { return version.Version }
 var ErrAlreadyStarted = observe.ErrAlreadyStarted
 
 // Instrumentation is the handle of registered instruments. It is safe for concurrent use.
-type Instrumentation struct{ handle }
+type Instrumentation struct{ handle } //nolint:unused // Package observe uses it.
 
 // handle lets package observe reach the registration, without an exported field or method.
-type handle = observe.Handle
+type handle = observe.Handle //nolint:unused // See above.
 
 // Start registers the instruments. It fails only on bad options, or with [ErrAlreadyStarted].
 // A host without RDMA is not an error, and devices and modules that come later are picked up.
