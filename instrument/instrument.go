@@ -29,7 +29,9 @@ func Version() string { return version.Version }
 var ErrAlreadyStarted = observe.ErrAlreadyStarted
 
 // Instrumentation is the handle of registered instruments. It is safe for concurrent use.
-type Instrumentation struct{ handle } //nolint:unused // Package observe uses it.
+//
+//nolint:unused // Package observe uses it.
+type Instrumentation struct{ handle }
 
 // handle lets package observe reach the registration, without an exported field or method.
 type handle = observe.Handle //nolint:unused // See above.
