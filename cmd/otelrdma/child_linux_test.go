@@ -228,7 +228,8 @@ func bash(t *testing.T, script string) result {
 	testkit.Must(t, os.Symlink(executable, filepath.Join(dir, "otelrdma")))
 	cmd := exec.CommandContext(t.Context(), "bash", "-e", "-o", "pipefail", "-c", script)
 	cmd.Dir = dir
-	cmd.Env = append(command(t).Env, "PATH="+dir+":"+os.Getenv("PATH"))
+	cmd.Env = command(t).Env
+	cmd.Env = append(cmd.Env, "PATH="+dir+":"+os.Getenv("PATH"))
 	output, err := cmd.CombinedOutput()
 	if cmd.ProcessState == nil {
 		t.Fatal(err)
