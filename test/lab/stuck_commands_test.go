@@ -126,9 +126,12 @@ func TestCommandsDoNotLeaveOutASlowStateInSilence(t *testing.T) {
 	// The one counter takes one firmware command and the state several, so the deadline falls into the read of the state.
 	port := guest.AddPort(t, guest.InfiniBand)
 	port.Set("ib.symbol_error_counter=7")
-	port.Delay(guest.AllCommands, 1200*time.Millisecond)
-	const script = "otelrdma %s --metrics rdma.port.symbol_error,rdma.port.up --devices mlx5_0 --read-timeout 2s || echo status $?"
-	wantText(t, guest.Sh(t, script, "show"), "rdma.port.symbol_error 7", "state of port 1", "incomplete", "status 1")
-	guest.Until(t, "the firmware is idle", func() bool { return port.Waiting() == 0 })
-	wantText(t, guest.Sh(t, script, "doctor"), "problem port mlx5_0", "state of port 1", "status 1")
+	run := func(command string) string {
+		port.Delay(guest.AllCommands, 1200*time.Millisecond)
+		defer port.Release()
+		return guest.Sh(t, "otelrdma %s --metrics rdma.port.symbol_error,rdma.port.up --devices mlx5_0 --read-timeout 2s || echo status $?", command)
+	}
+	wantText(t, run("show"), "rdma.port.symbol_error 7", "state of port 1", "incomplete", "status 1")
+	guest.Until(t, "its child has gone", func() bool { return len(otelrdmaProcesses(t)) == 0 })
+	wantText(t, run("doctor"), "problem port mlx5_0", "state of port 1", "status 1")
 }
