@@ -45,6 +45,7 @@ compat-renew:
 
 # With -e, the builder's "go mod tidy" goes on without a module that only a component's own tests need.
 collector:
+	@mkdir -p bin
 	$(STATIC) GOFLAGS="$$(go env GOFLAGS) -e" go run -trimpath go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml
 
 pipeline: build collector

@@ -78,8 +78,8 @@ func (c *Config) Validate() error {
 	return errors.Join(errs...)
 }
 
-// selects reports whether the options ask for a metric.
-func (c *Config) selects(m *Metric) bool {
+// Selects reports whether the options ask for a metric.
+func (c *Config) Selects(m *Metric) bool {
 	if c.Essential && !m.Essential {
 		return false
 	}

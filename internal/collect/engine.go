@@ -59,7 +59,7 @@ func New(config Config, families ...Family) (*Engine, error) {
 	e.health.init(&e.registry)
 	e.env = Env{Config: config, Host: host.Bind(new(readers.Host), host.NewHost(kernel, config.MaxOpenFiles))}
 	for _, m := range Catalogue() {
-		e.env.wanted = append(e.env.wanted, config.selects(m))
+		e.env.wanted = append(e.env.wanted, config.Selects(m))
 	}
 
 	var sources []*Source

@@ -31,8 +31,8 @@ func (f Filter) check(what string, names []string, hint string) error {
 		}
 		// A device may come later, so a pattern that matches none is no error. But these are signs of a list or a
 		// comment that was passed on as one pattern, which would exclude nothing and say nothing.
-		if names == nil && (strings.ContainsAny(pattern, `#,"'`) || strings.ContainsFunc(pattern, unicode.IsSpace)) {
-			return fmt.Errorf("%s pattern %q holds a space, a quote, a comma or '#'; give each pattern by itself, "+
+		if names == nil && (strings.ContainsAny(pattern, `#,;{}"'`) || strings.ContainsFunc(pattern, unicode.IsSpace)) {
+			return fmt.Errorf("%s pattern %q holds a space, a quote or one of # , ; { }: give each pattern by itself, "+
 				"and write ? for such a character in a name", what, pattern)
 		}
 		if names != nil && !slices.ContainsFunc(names, Filter{Include: []string{pattern}}.Allows) {

@@ -17,9 +17,7 @@ type selection struct {
 func selectionOf(config *collect.Config) *selection {
 	s := &selection{metrics: map[*collect.Metric]bool{}, devices: config.Devices}
 	for _, m := range collect.Catalogue() {
-		// The rdma.reader metrics are of no family. Each registration has them for its own readers.
-		familyAllowed := m.Family == "" || config.Families.Allows(string(m.Family))
-		if !familyAllowed || !config.Metrics.Allows(m.Name) || config.Essential && !m.Essential {
+		if !config.Selects(m) {
 			continue
 		}
 		s.metrics[m] = true

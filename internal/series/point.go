@@ -59,7 +59,7 @@ type Point struct {
 	fraction float64
 }
 
-// Int returns the value of a metric of integers.
+// Int returns the value of a metric of integers. For a total of floats it returns the exact number of billionths.
 func (p *Point) Int() int64 { return p.whole }
 
 // Float returns the value of any metric.
