@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
@@ -28,4 +29,12 @@ func TestInterruptedCommandsDoNotPassForComplete(t *testing.T) {
 		testkit.Must(t, r.Process.Signal(os.Interrupt))
 		r.result().want(t, exitFailure, "interrupted")
 	}
+}
+
+func TestRecordFailsIfAReadIsCutOff(t *testing.T) {
+	t.Parallel()
+	root, _ := slowHost(t)
+	file := filepath.Join(t.TempDir(), "host")
+	run(t, shortDeadline, "record", file, "-n", "1", "--root", root).want(t, exitFailure, "wrote 1 moment", "incomplete")
+	run(t, "show", "--root", file, "--families", "port").want(t, 0, "rdma.port.io")
 }

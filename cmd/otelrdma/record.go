@@ -28,7 +28,8 @@ func recordCommand() *cobra.Command {
 		Short: "Save several moments of this host to a file that --root replays",
 		Long: "Save what the readers read, socket replies included, and nothing else. Options that are off are not recorded.\n" +
 			"The file is the way to report a bug from hardware that others lack; --redact makes it fit to publish.\n\n" +
-			"Exit status: 0 the file was written; 1 it could not be written, or has fewer moments after an error; 2 a flag is wrong.",
+			"Exit status: 0 the file was written; 1 a read was cut off by --read-timeout (the file is written all the same),\n" +
+			"or the file could not be written; 2 a flag is wrong.",
 	}
 	var f recordFlags
 	cmd.Flags().StringVarP(&f.output, "output", "o", "host.otelrdma", "the `file` to write, or - for standard output")
@@ -83,10 +84,15 @@ func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
 		moments = "moment"
 	}
 	say(cmd, fmt.Sprintf("wrote %d %s to %s", r.Len(), moments, f.output))
-	if taker.Points == 0 && takeErr == nil {
+	switch {
+	case takeErr != nil:
+		return takeErr
+	case taker.CutOff:
+		return errIncomplete
+	case taker.Points == 0:
 		say(cmd, noRDMA)
 	}
-	return takeErr
+	return nil
 }
 
 // checkWritable lets a wrong path fail now, and not after the last moment. It leaves the file's content as it is.

@@ -82,7 +82,7 @@ func TestCommandsReturnWhileFirmwareIsStuck(t *testing.T) {
 		// Descriptor 3 is one more end of the pipe whose closing the shell waits for.
 		{`text=$(otelrdma show 2>&1 3>&1); echo "status $? $text"`, []string{"status 1", "no answer in time", "rdma.reader.up"}},
 		{`{ otelrdma doctor; echo status $?; } | cat`, []string{"status 1", "problem port mlx5_0"}},
-		{`{ otelrdma record -n 1 -o -; echo status $? >&2; } | zcat`, []string{"wrote 1 moment", "otelrdma-recording"}},
+		{`{ otelrdma record -n 1 -o -; echo status $? >&2; } | zcat`, []string{"status 1", "wrote 1 moment", "otelrdma-recording"}},
 		{`yes | otelrdma run --once; echo status $?`, []string{"status 1", "the export is incomplete"}},
 		{`{ otelrdma top -n 1 --interval 10ms; echo status $?; } | cat`, []string{"status 0", "no answer in time"}},
 	}

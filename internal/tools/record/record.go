@@ -17,6 +17,8 @@ import (
 type Taker struct {
 	Config collect.Config
 	Points int // how many all moments so far have given
+	// CutOff says that at least one moment lacks values, because a read was stuck or the deadline came first.
+	CutOff bool
 	stuck  int // how many reads have not returned
 }
 
@@ -44,6 +46,9 @@ func (t *Taker) Take(ctx context.Context) (*recording.Moment, error) {
 	// in it, so such a device is left out from now on.
 	t.Config.OnError = nil
 	for _, status := range engine.Statuses() {
+		if status.CutOff {
+			t.CutOff = true
+		}
 		if status.Stuck {
 			t.stuck++
 		}
