@@ -161,3 +161,18 @@ func TestGaugeOfAllOnesHasNoPoint(t *testing.T) {
 			"reader.errors ethtool malformed -> 1")
 	}
 }
+
+func TestTotalOfAFileThatBacksOffEndsAfterFiveMinutes(t *testing.T) {
+	for interval := 2 * time.Second; interval <= time.Minute; interval += 3 * time.Second {
+		synctest.Test(t, func(t *testing.T) {
+			k := devices(1)
+			c := testkit.NewCollector(t, k)
+			c.Points()
+			k.Fail(symbolError("mlx5_0"), syscall.EIO)
+			for began := time.Now(); time.Since(began) <= 5*time.Minute+time.Second; time.Sleep(interval) {
+				c.Collect(t.Context(), func(*collect.Point) {})
+			}
+			c.Want("port.symbol_error -> none")
+		})
+	}
+}

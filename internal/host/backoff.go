@@ -13,8 +13,9 @@ import (
 // Backoff spaces out the attempts at something that keeps failing, because each one can cost a firmware command and a
 // line in the kernel's log. The zero value is ready to use. It is not safe for concurrent use.
 type Backoff struct {
-	failures int  // in a row
-	worked   bool // whether any attempt has ever succeeded
+	failures int // in a row
+	// workedAt is the time of the last success, or zero if there has been none.
+	workedAt time.Time
 	until    time.Time
 	last     *fault.Error
 }
@@ -24,10 +25,13 @@ const (
 	failuresWithoutPause = 2
 	// firstPause doubles with each further failure.
 	firstPause = 15 * time.Second
-	// maxPause applies to what has worked before. It must stay below the time for which a counter's total is held.
+	// maxPause applies to what has worked before.
 	maxPause = 4 * time.Minute
 	// maxPauseIfNeverWorked is longer because there is no total to lose.
 	maxPauseIfNeverWorked = time.Hour
+	// decidingAttempt is the time after the last success that no pause may pass over. A total that cannot be read is held for
+	// five minutes, and then until the next attempt has shown whether it goes on or ends.
+	decidingAttempt = 5*time.Minute + time.Second
 )
 
 // Waiting returns nil if an attempt is due, and otherwise the last failure, marked as BackedOff.
@@ -41,7 +45,7 @@ func (b *Backoff) Waiting() error {
 // Succeeded ends the back-off.
 func (b *Backoff) Succeeded() {
 	b.failures = 0
-	b.worked = true
+	b.workedAt = time.Now()
 }
 
 // Failed notes a failure and returns it.
@@ -52,7 +56,11 @@ func (b *Backoff) Failed(err *fault.Error) error {
 	}
 	b.failures++
 	if b.failures > failuresWithoutPause {
-		b.until = time.Now().Add(b.pause())
+		now := time.Now()
+		b.until = now.Add(b.pause())
+		if deciding := b.workedAt.Add(decidingAttempt); deciding.After(now) && deciding.Before(b.until) {
+			b.until = deciding
+		}
 		b.last = new(*err)
 		b.last.BackedOff = true
 	}
@@ -62,7 +70,7 @@ func (b *Backoff) Failed(err *fault.Error) error {
 func (b *Backoff) pause() time.Duration {
 	const maxDoublings = 10 // This is beyond both limits, and keeps the shift from overflowing.
 	pause := firstPause << min(b.failures-failuresWithoutPause-1, maxDoublings)
-	if b.worked {
+	if !b.workedAt.IsZero() {
 		return min(pause, maxPause)
 	}
 	return min(pause, maxPauseIfNeverWorked)
@@ -102,8 +110,8 @@ func (f *failingFiles) note(path string, err error) error {
 		}
 		// A file that has been due for this long is no longer asked for, as when its device is gone.
 		maps.DeleteFunc(f.byPath, func(_ string, b *Backoff) bool { return time.Since(b.until) > maxPauseIfNeverWorked })
-		// Files that work are not tracked, so this one is assumed to have worked.
-		f.byPath[path] = &Backoff{worked: true, until: time.Now()}
+		// Files that work are not tracked, so this one is assumed to have worked until now.
+		f.byPath[path] = &Backoff{workedAt: time.Now(), until: time.Now()}
 	}
 	return f.byPath[path].Failed(failure)
 }

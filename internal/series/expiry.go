@@ -9,7 +9,7 @@ const (
 	// holdFor is how long a series that is not read repeats its last value.
 	holdFor = 5 * time.Minute
 	// holdForRetry takes its place while a file backs off. The file may long have recovered, and only the next
-	// attempt can tell. That comes within four minutes.
+	// attempt can tell. As a rule that comes with the next collection, and at the latest after four minutes.
 	holdForRetry = 10 * time.Minute
 )
 
