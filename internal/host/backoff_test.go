@@ -13,7 +13,8 @@ import (
 
 func TestPauses(t *testing.T) {
 	for worked, want := range map[bool][]int{
-		true:  {0, 0, 15, 30, 60, 120, 240, 240, 240, 240, 240, 240},
+		// The seventh pause ends 301 seconds after the last success.
+		true:  {0, 0, 15, 30, 60, 120, 76, 240, 240, 240, 240, 240},
 		false: {0, 0, 15, 30, 60, 120, 240, 480, 960, 1920, 3600, 3600},
 	} {
 		synctest.Test(t, func(t *testing.T) {
