@@ -11,10 +11,11 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// This file comes first, while no module has been loaded.
+// Go runs test files in the order of their names. This one must come first, because its tests need a kernel in which no
+// module has been loaded yet.
 
 func TestNoModuleIsLoadedOrHeld(t *testing.T) {
-	// As in an upstream kernel, where opening an RDS socket loads the module.
+	// With this alias, opening an RDS socket loads the module, as it does in an upstream kernel.
 	guest.Sh(t, "mkdir -p /etc/modprobe.d; echo alias net-pf-21 rds >/etc/modprobe.d/rds.conf")
 	l := startLibrary(t, instrument.WithRDSPeers(), instrument.WithOwners(), instrument.WithPerCPU())
 	if points := l.points(); len(points) > 0 {
@@ -27,7 +28,8 @@ func TestNoModuleIsLoadedOrHeld(t *testing.T) {
 		t.Fatalf("loaded:\n%s", modules)
 	}
 
-	for _, value := range []int{50, 20} { // what comes later is picked up, and can go again
+	// A device or a module that appears after the start is found, and the library does not keep it from being removed.
+	for _, value := range []int{50, 20} {
 		card := guest.AddCard(t, guest.RoCE, 1)
 		card.Ports[0].Set("q1.out_of_buffer=%d", value)
 		guest.LoadModules(t, "rds")
@@ -40,7 +42,7 @@ func TestNoModuleIsLoadedOrHeld(t *testing.T) {
 	l.log.Want(t)
 }
 
-// Since ib_core is reloaded too, each card has the name and the index of the one before.
+// Since ib_core is reloaded too, each card gets the same name and the same index as the one before it.
 func TestAnotherCardBetweenTwoCollectionsStartsAnew(t *testing.T) {
 	l := startLibrary(t)
 	for _, step := range []struct{ value, total int }{{50, 50}, {70, 120}, {5, 125}} {

@@ -18,7 +18,7 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// Here things change in the middle of collections, and not between them.
+// In this test devices, CPUs and modules come and go while collections are running. Most others change them between collections.
 func TestChangesWhileCollecting(t *testing.T) {
 	guest.NewRDS(t, guest.AddressA, guest.AddressB, 0)
 	guest.AddPort(t, guest.InfiniBand).Set("vport.received_ib_unicast.packets=5")
@@ -30,7 +30,9 @@ func TestChangesWhileCollecting(t *testing.T) {
 	var readers sync.WaitGroup
 	defer readers.Wait()
 	defer stop()
-	for reader, want := range []string{"port.packets mlx5_0 receive -> 5\n" + lines("rds.send_queued -> %d", queued), "port.packets mlx5_0 receive -> 0\nrds.send_queued -> 0"} {
+	wantTotals := "port.packets mlx5_0 receive -> 5\n" + lines("rds.send_queued -> %d", queued)
+	wantDeltas := "port.packets mlx5_0 receive -> 0\nrds.send_queued -> 0"
+	for reader, want := range []string{wantTotals, wantDeltas} {
 		readers.Go(func() {
 			for ctx.Err() == nil {
 				points := l.collect(reader)
@@ -49,12 +51,13 @@ func TestChangesWhileCollecting(t *testing.T) {
 			modprobe rtrs_client; rmmod rtrs_client`, round)
 		spare.Remove()
 	}
-	if messages := l.log.Take(); len(messages) > 12 { // a device may go in the middle of its read
+	// A few messages are expected, because a device may be removed in the middle of its read.
+	if messages := l.log.Take(); len(messages) > 12 {
 		t.Errorf("%d messages: %v", len(messages), messages)
 	}
 }
 
-// The kernel is real, and the clock is synctest's.
+// The kernel is real, but the clock is synctest's, so the minutes pass at once.
 func TestSixMinuteGapUnderDelta(t *testing.T) {
 	port := guest.AddPorts(t, guest.InfiniBand, 2)[0]
 	synctest.Test(t, func(t *testing.T) {
@@ -69,7 +72,7 @@ func TestSixMinuteGapUnderDelta(t *testing.T) {
 			l.want("port.packets mlx5_0 receive -> "+want, "port.up mlx5_1 -> 1")
 		}
 		port.Release()
-		time.Sleep(4 * time.Minute) // the longest back-off
+		time.Sleep(4 * time.Minute) // This is the longest back-off, so the files are tried again.
 		l.want("port.packets mlx5_0 receive -> 0")
 		port.Set("vport.received_ib_unicast.packets=9003")
 		l.want("port.packets mlx5_0 receive -> 3")
@@ -90,7 +93,8 @@ func TestSoak(t *testing.T) {
 		instrument.WithMetrics("rdma.port.io", "rdma.port.up", "rdma.mlx5.out_of_buffer", "rdma.port.pause.frames", "rdma.owner.*", "rdma.reader.up"))
 	var data [2]metricdata.ResourceMetrics
 	devices := 0
-	life := min(collections/10, 250)
+	life := min(collections/10, 250) // A new device is plugged in once in this many collections.
+	// churn makes count collections, and returns what the process is using afterwards.
 	churn := func(count int) (descriptors, goroutines int, heap uint64) {
 		for range count / life {
 			devices++
@@ -104,7 +108,7 @@ func TestSoak(t *testing.T) {
 				guest.Must(t, l.readers[i%2].Collect(t.Context(), &data[i%2]))
 			}
 		}
-		time.Sleep(time.Second) // for workers that are about to return
+		time.Sleep(time.Second) // Workers that are about to return must not be counted.
 		open, err := os.ReadDir("/proc/self/fd")
 		guest.Must(t, err)
 		runtime.GC()
@@ -114,10 +118,12 @@ func TestSoak(t *testing.T) {
 		return len(open), runtime.NumGoroutine(), stats.HeapAlloc
 	}
 	descriptors, goroutines, heap := churn(3 * life)
-	d, g, h := churn(collections)
-	t.Logf("%d collections: descriptors %d then %d, goroutines %d then %d, heap %d then %d bytes", collections, descriptors, d, goroutines, g, heap, h)
-	allowance := uint64(min(15*collections/life, 300)) << 10 // 15 KiB for each device that came and went
-	if d > descriptors || g > goroutines || h > heap+allowance {
+	laterDescriptors, laterGoroutines, laterHeap := churn(collections)
+	t.Logf("%d collections: descriptors %d then %d, goroutines %d then %d, heap %d then %d bytes",
+		collections, descriptors, laterDescriptors, goroutines, laterGoroutines, heap, laterHeap)
+	// The heap may grow by 15 KiB for each device that came and went, and by 300 KiB in all.
+	allowance := uint64(min(15*collections/life, 300)) << 10
+	if laterDescriptors > descriptors || laterGoroutines > goroutines || laterHeap > heap+allowance {
 		t.Error("something grows")
 	}
 	l.log.Want(t)

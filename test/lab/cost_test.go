@@ -12,7 +12,8 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// What each read sends, by the driver's source: mad.c, counters.c and main.c of mlx5_ib, and en_stats.c of mlx5_core.
+// These are the firmware commands that one read of each kind sends. They come from the driver's source: mad.c, counters.c
+// and main.c of mlx5_ib, and en_stats.c of mlx5_core.
 var (
 	trafficFile      = guest.Commands{"QUERY_VPORT_COUNTER": 1}
 	errorFile        = guest.Commands{"PPCNT": 1}
@@ -42,7 +43,8 @@ func together(parts ...guest.Commands) guest.Commands {
 // The steady counts are those of docs/performance.md. The first collection also reads each port's rate, which is a port
 // query, and on RoCE the netdev's speed (7 commands) and the names of its statistics once more (4).
 func TestFirmwareCommands(t *testing.T) {
-	infiniBand, roce := guest.AddPort(t, guest.InfiniBand), guest.AddPort(t, guest.RoCE)
+	infiniBand := guest.AddPort(t, guest.InfiniBand)
+	roce := guest.AddPort(t, guest.RoCE)
 	type counts struct{ infiniBand, roce int }
 	for name, c := range map[string]struct {
 		option        instrument.Option
@@ -67,7 +69,8 @@ func TestFirmwareCommands(t *testing.T) {
 }
 
 func TestWhatTheCommandsAreFor(t *testing.T) {
-	infiniBand, roce := guest.AddPort(t, guest.InfiniBand), guest.AddPort(t, guest.RoCE)
+	infiniBand := guest.AddPort(t, guest.InfiniBand)
+	roce := guest.AddPort(t, guest.RoCE)
 	guest.WaitUntilQuiet(infiniBand, roce)
 	l := startLibrary(t, instrument.WithoutFamilies("ethtool"))
 	want := func(port *guest.Function, parts ...guest.Commands) {

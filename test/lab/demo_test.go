@@ -15,20 +15,21 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// madeUpSDP adds the files of a driver that no current kernel runs.
+// madeUpSDP adds SDP's files to a real kernel. They have to be made up, because SDP's driver runs on no current kernel.
 type madeUpSDP struct {
 	host.Kernel
 	step int
 }
 
 func (k *madeUpSDP) ReadFile(path string, buffer []byte) ([]byte, error) {
-	if content, ok := map[string]string{"proc/net/sdpstats": testkit.SDPStats(k.step), "proc/net/sdp": testkit.SDPSockets}[path]; ok {
+	files := map[string]string{"proc/net/sdpstats": testkit.SDPStats(k.step), "proc/net/sdp": testkit.SDPSockets}
+	if content, ok := files[path]; ok {
 		return []byte(content), nil
 	}
 	return k.Kernel.ReadFile(path, buffer)
 }
 
-// risingCounters are those of a port whose firmware counts, which the model's does not do by itself.
+// risingCounters makes a port's counters rise as traffic would. The model of the firmware counts nothing by itself.
 type risingCounters struct {
 	port   *guest.Function
 	totals map[string]int64
@@ -56,7 +57,10 @@ func (c risingCounters) addRDMA(direction string, bytesPerSecond, packetSize int
 
 // infiniBandSecond is a second on an HDR link that mostly sends, waits for credit when it is busy, and has a poor cable.
 func (c risingCounters) infiniBandSecond(percent int64, step int) {
-	const onePercent, packetSize = 200e9 / 8 / 100, 4096 + 24
+	const (
+		onePercent = 200e9 / 8 / 100 // This is 1% of the link's speed, in bytes a second.
+		packetSize = 4096 + 24
+	)
 	c.addRDMA("transmitted", percent*onePercent, packetSize)
 	c.addRDMA("received", percent*onePercent*9/10, packetSize)
 	c.add(max(0, percent-70)*90_000, "ib.port_xmit_wait")
@@ -67,7 +71,11 @@ func (c risingCounters) infiniBandSecond(percent int64, step int) {
 
 // roceSecond is a second on a 100 Gb/s link that mostly receives, on priority 3. The switch marks packets and pauses it as the load rises.
 func (c risingCounters) roceSecond(percent int64) {
-	const onePercent, packetSize, checksumSize = 100e9 / 8 / 100, 4096 + 58, 4
+	const (
+		onePercent   = 100e9 / 8 / 100 // This is 1% of the link's speed, in bytes a second.
+		packetSize   = 4096 + 58
+		checksumSize = 4
+	)
 	received := c.addRDMA("received", percent*onePercent, packetSize)
 	c.add(received, "prio3.rx_frames", "ieee.a_frames_received_ok", "rfc2819.ether_stats_pkts4096to8191octets")
 	c.add(received*(packetSize+checksumSize), "prio3.rx_octets", "ieee.a_octets_received_ok")
@@ -91,7 +99,8 @@ func (c risingCounters) roceSecond(percent int64) {
 	}
 }
 
-// BenchmarkDemoRecording is no benchmark, but must not run with the tests: "make demo-recording" runs it.
+// BenchmarkDemoRecording makes the recording that --demo plays. It measures nothing, and is a benchmark only so that it
+// does not run with the tests. "make demo-recording" runs it.
 func BenchmarkDemoRecording(b *testing.B) {
 	infiniBand := risingCounters{guest.AddPort(b, guest.InfiniBand), map[string]int64{}}
 	roce := risingCounters{guest.AddPort(b, guest.RoCE), map[string]int64{}}
@@ -106,7 +115,8 @@ func BenchmarkDemoRecording(b *testing.B) {
 	defer host.Close()
 	taker := record.Taker{Config: collect.DefaultConfig()}
 	testkit.Everything(&taker.Config)
-	taker.Config.Kernel, taker.Config.ReadTimeout = host, patience
+	taker.Config.Kernel = host
+	taker.Config.ReadTimeout = patience
 	taker.Config.OnError = func(err error) { b.Error(err) }
 
 	var r recording.Recording
@@ -126,7 +136,8 @@ func BenchmarkDemoRecording(b *testing.B) {
 		moment, err := taker.Take(b.Context())
 		guest.Must(b, err)
 		moment.Time = start.Add(time.Duration(step) * time.Second)
-		if step > 0 { // the first only attaches the probes
+		// The first moment is left out, because its collection only attaches the eBPF programs.
+		if step > 0 {
 			guest.Must(b, r.Add(moment))
 		}
 	}

@@ -42,7 +42,9 @@ func TestEthtoolIsAskedOnceAndSparesVirtualFunctions(t *testing.T) {
 	}
 	guest.WaitUntilQuiet(port, vf)
 	l.collect(0)
-	if physical, virtual := port.Commands()[command], vf.Commands()[command]; physical != 1 || virtual != 0 {
+	physical := port.Commands()[command]
+	virtual := vf.Commands()[command]
+	if physical != 1 || virtual != 0 {
 		t.Errorf("%d calls for the physical function and %d for the virtual one, want 1 and 0", physical, virtual)
 	}
 
@@ -78,7 +80,8 @@ func TestHangInsideEthtool(t *testing.T) {
 	l.until("port.up", 5)
 }
 
-// pod runs the command as nobody, in fresh network and mount namespaces with a sysfs of their own.
+// pod returns a script that runs an otelrdma command as the user nobody, in new network and mount namespaces with a sysfs
+// of their own. The host's sysfs is at /host/sys. The shell commands in before run first, while it is still root.
 func pod(before, command string) string {
 	return lines(`unshare -m -n sh -ec 'mkdir -p /host/sys; mount --rbind /sys /host/sys; mount -t sysfs sysfs /sys; %s
 		exec lab.test confine 65534 - - /bin/otelrdma %s'`, before, command)
@@ -98,18 +101,22 @@ func TestUnprivilegedPod(t *testing.T) {
 	}
 
 	points, messages = show(t, pod("", flags+" --root /host"))
-	if points.Want(t, "port.io mlx5_0 receive -> 100", "port.io mlx5_1 receive -> 100"); messages != "" {
+	points.Want(t, "port.io mlx5_0 receive -> 100", "port.io mlx5_1 receive -> 100")
+	if messages != "" {
 		t.Error(messages)
 	}
 
 	points, messages = show(t, pod("", "show --unsafe-reads --devices "+switchdev.Device()))
-	if points.Want(t, "mlx5.* -> none"); strings.Contains(messages, "invalid") {
+	points.Want(t, "mlx5.* -> none")
+	if strings.Contains(messages, "invalid") {
 		t.Errorf("the device's hw_counters were read through a container's sysfs: %s", messages)
 	}
 
-	// With the netdev in the pod, its statistics have the traffic, and to the byte.
+	// Once the netdev is in the pod, the traffic comes from its ethtool statistics. Those count single bytes, whereas
+	// counters/ counts in units of four, so the result is 101 and not 100.
 	points, messages = show(t, pod("nsenter -t 1 -n /bin/ip link set eth0 netns $$", "show --devices mlx5_1 --families port,mlx5"))
-	if points.Want(t, "port.io mlx5_1 receive -> 101"); messages != "" {
+	points.Want(t, "port.io mlx5_1 receive -> 101")
+	if messages != "" {
 		t.Error(messages)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
+// exclusiveMode makes each RDMA device belong to one network namespace, until the test ends.
 func exclusiveMode(t *testing.T) {
 	// The kernel refuses while a namespace of an earlier test is still being torn down.
 	guest.Until(t, "the mode is exclusive", func() bool { return exec.Command("rdma", "system", "set", "netns", "exclusive").Run() == nil })
@@ -28,7 +29,8 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 		guest.Must(t, os.Symlink("/proc/"+pid+"/ns/net", "/run/netns/"+name))
 		return stop
 	}
-	stopOne, stopTwo := startPod("one", podOne), startPod("two", podTwo)
+	stopOne := startPod("one", podOne)
+	stopTwo := startPod("two", podTwo)
 
 	port.Set("vport.received_ib_unicast.packets=1000 q1.out_of_buffer=50")
 	a := startAgent(t, manifest(t, "kubernetes/daemonset-owners.yaml").script("--devices 'mlx5_*'"))
@@ -39,7 +41,8 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 	port.Set("vport.received_ib_unicast.packets=1200 q1.out_of_buffer=57")
 	a.fresh().Want(t, "port.packets receive "+podOne+" -> 200", "mlx5.out_of_buffer "+podOne+" -> 7", "port.packets mlx5_0 receive -> 0")
 
-	// Process ids wrap, so a visitor's can be lower than the pod's own.
+	// Process ids wrap, so a process that enters the pod's namespace later can have a lower id than the pod's own process.
+	// The device must still be attributed to the pod.
 	guest.Sh(t, "echo 1 >/proc/sys/kernel/ns_last_pid")
 	_, leave := spawn(t, "/sys/fs/cgroup/visitor", "nsenter -n/run/netns/one sh -c 'echo $$; exec cat'")
 	a.fresh().Want(t, "port.packets receive "+podOne+" -> 200")
@@ -50,19 +53,24 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 	port.Set("vport.received_ib_unicast.packets=1205")
 	a.fresh().Want(t, "port.packets receive "+podTwo+" -> 5")
 
-	if points, messages := show(t, "lab.test confine 65534 - - /bin/otelrdma show --owners --devices 'mlx5_*'"); strings.Count(messages, "CAP_SYS_PTRACE") != 1 {
+	points, messages := show(t, "lab.test confine 65534 - - /bin/otelrdma show --owners --devices 'mlx5_*'")
+	if strings.Count(messages, "CAP_SYS_PTRACE") != 1 {
 		t.Errorf("without privilege: %s", messages)
 	} else {
 		points.Want(t, "port.up -> 1")
 	}
 
-	for _, hide := range []string{"-p -f sh -ec 'mount -t proc proc /proc; exec", "sh -ec 'mount -t proc -o hidepid=invisible proc /proc; exec lab.test confine 65534 - -"} {
+	// Both a PID namespace and the mount option hidepid hide the host's processes.
+	for _, hide := range []string{
+		"-p -f sh -ec 'mount -t proc proc /proc; exec",
+		"sh -ec 'mount -t proc -o hidepid=invisible proc /proc; exec lab.test confine 65534 - -",
+	} {
 		if _, messages := show(t, "unshare -m "+hide+" /bin/otelrdma show --owners'"); strings.Count(messages, "does not show the host's processes") != 1 {
 			t.Errorf("unshare %s: %s", hide, messages)
 		}
 	}
 
-	// The device comes home only when nothing holds the namespace any more.
+	// The device returns to the host's namespace only when nothing uses the pod's any more.
 	stopOne()
 	stopTwo()
 	guest.Until(t, "the device is back", func() bool { return strings.Contains(guest.Sh(t, "rdma dev"), "mlx5_1") })

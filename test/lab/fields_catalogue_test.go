@@ -16,18 +16,19 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// These tests hold the catalogue and the real drivers against each other, in both directions.
+// These tests compare the catalogue with the real drivers in both directions: every counter of a driver is accounted for,
+// and so is every metric of the catalogue.
 
 // listedByRDMA returns the hardware counters as iproute2's rdma shows them.
 func listedByRDMA(t *testing.T, port *guest.Function) map[string]uint64 {
 	output := guest.Sh(t, "rdma statistic show link %s/1", port.Device())
-	return namesAndValues(t, strings.Fields(output)[2:]) // after "link DEVICE/1"
+	return namesAndValues(t, strings.Fields(output)[2:]) // The output begins with "link DEVICE/1".
 }
 
 // listedByEthtool returns the statistics as ethtool shows them.
 func listedByEthtool(t *testing.T, port *guest.Function) map[string]uint64 {
 	output := guest.Sh(t, "ethtool -S %s", port.Netdev())
-	return namesAndValues(t, strings.Fields(strings.ReplaceAll(output, ":", ""))[2:]) // after "NIC statistics"
+	return namesAndValues(t, strings.Fields(strings.ReplaceAll(output, ":", ""))[2:]) // The output begins with "NIC statistics".
 }
 
 func namesAndValues(t *testing.T, words []string) map[string]uint64 {
@@ -53,7 +54,7 @@ func withoutOrigins(t *testing.T, listed map[string]uint64, origins []origin, r 
 	return slices.Sorted(maps.Keys(rest))
 }
 
-// The origins are what the tests of fields_test.go see exported, and they see nothing else.
+// The tests of fields_test.go show that exactly the origins are exported. So here a counter is taken to be exported if it is an origin.
 func TestEveryCounterIsExportedOrLeftOutByARule(t *testing.T) {
 	for _, layer := range []guest.LinkLayer{guest.InfiniBand, guest.RoCE} {
 		t.Run(string(layer), func(t *testing.T) {

@@ -20,12 +20,12 @@ type origin struct {
 	unit   string
 }
 
-// worth is what one count of an origin adds to its series.
-func (o origin) worth() float64 {
+// scale returns what one count of an origin adds to its series.
+func (o origin) scale() float64 {
 	switch {
-	case strings.HasSuffix(o.field, "pause_duration"): // microseconds
+	case strings.HasSuffix(o.field, "pause_duration"): // The field counts microseconds.
 		return 1e-6
-	case o.isLevel(): // percent
+	case o.isLevel(): // The field is a percentage.
 		return 0.01
 	default:
 		return 1

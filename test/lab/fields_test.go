@@ -31,19 +31,20 @@ var kernelSeries = sync.OnceValue(func() string {
 
 var optionalCounterNames = []string{"cc_rx_ce_pkts", "cc_rx_cnp_pkts", "cc_tx_cnp_pkts"}
 
-// Settings of the register that says which pauses are on.
+// These are settings of the PFCC register, which says what kinds of pause are switched on.
 const (
 	globalPauseOnly = "pfcc.pptx=1 pfcc.pprx=1 pfcc.pfctx=0 pfcc.pfcrx=0"
 	pfcOnly         = "pfcc.pptx=0 pfcc.pprx=0 pfcc.pfctx=0xff pfcc.pfcrx=0xff"
 	allPauses       = "pfcc.pptx=1 pfcc.pprx=1 pfcc.pfctx=0xff pfcc.pfcrx=0xff"
 )
 
-// registers moves the counters of a port, and keeps account of the events that they have counted in all.
+// registers sets the counters of a port, and keeps its own total of the events that each has counted. Those totals are
+// what the exported values must be.
 type registers struct {
 	port     *guest.Function
-	optional map[string]string // the field of each optional counter
-	values   map[string]uint64 // by field
-	totals   map[string]uint64 // by field
+	optional map[string]string // The field of each optional counter, by the counter's name.
+	values   map[string]uint64 // The present value of each field.
+	totals   map[string]uint64 // All events that each field has counted, through wraps and clears.
 }
 
 // newRegisters also makes the driver of a RoCE port count each kind of module event a different number of times.
@@ -86,7 +87,8 @@ func (r *registers) grow(values map[string]uint64) {
 // saturates reports whether a field stops at its maximum, as InfiniBand's error counters do. The others wrap.
 func saturates(field string) bool { return strings.HasPrefix(field, "ib.") }
 
-// riseToTheTop saturates the fields that can be, and brings the other 32-bit fields close to their wrap, which it returns.
+// riseToTheTop sets each field that saturates to its maximum. It brings the other 32-bit fields close to their wrap, and
+// returns their names.
 func (r *registers) riseToTheTop() (aboutToWrap []string) {
 	values := map[string]uint64{}
 	var settings strings.Builder
@@ -105,7 +107,9 @@ func (r *registers) riseToTheTop() (aboutToWrap []string) {
 		fmt.Fprintf(&settings, "%s=%d ", field.Name, values[field.Name])
 	}
 	r.port.Set("%s", &settings)
-	values[integrityErrors], values[overrunErrors] = 15, 15
+	// These two counters have four bits each.
+	values[integrityErrors] = 15
+	values[overrunErrors] = 15
 	r.grow(values)
 	return aboutToWrap
 }
@@ -138,14 +142,15 @@ func (r *registers) readings(t *testing.T, origins []origin) map[string]reading 
 		}
 		kind := semconv.Counter
 		if o.isLevel() {
-			count, kind = r.values[o.field], semconv.Gauge
+			count = r.values[o.field]
+			kind = semconv.Gauge
 		}
-		readings[o.series] = reading{readings[o.series].value + float64(count)*o.worth(), o.unit, kind}
+		readings[o.series] = reading{readings[o.series].value + float64(count)*o.scale(), o.unit, kind}
 	}
 	return readings
 }
 
-// seriesOf names a point as an origin does.
+// seriesOf returns the name of a point's series, in the form of origin.series.
 func seriesOf(p *snapshot.Point) string {
 	series := strings.TrimPrefix(p.Name, "rdma.")
 	for _, kv := range p.Attributes.ToSlice() {
@@ -156,7 +161,8 @@ func seriesOf(p *snapshot.Point) string {
 	return series
 }
 
-// differences compares the points with what is wanted. A counter of the device that nothing accounts for is one too.
+// differences returns a line for each way in which the points differ from what is wanted. A counter of the device that is
+// not wanted is a difference too, so that no metric goes unchecked.
 func differences(points testkit.Points, want map[string]reading) []string {
 	var found []string
 	missing := maps.Clone(want)
@@ -165,7 +171,7 @@ func differences(points testkit.Points, want map[string]reading) []string {
 		wanted, isWanted := missing[series]
 		delete(missing, series)
 		got := reading{p.Float, p.Unit, p.Kind}
-		// Integers are exact in a float64 at these sizes, and seconds are to the last digits.
+		// Integers of these sizes are exact in a float64. Values in seconds may be rounded in their last digits.
 		if isWanted && math.Abs(got.value-wanted.value) <= wanted.value*1e-15 {
 			got.value = wanted.value
 		}

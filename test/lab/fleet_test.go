@@ -15,7 +15,8 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// These tests need more devices than the real driver brings up in a fair time, and so use the stand-in.
+// These tests need more devices than the real driver can bring up in a reasonable time. They use the stand-in, a small
+// driver of our own that docs/lab.md describes.
 
 func TestStandInIsLikeTheRealDriver(t *testing.T) {
 	physical := guest.AddPort(t, guest.InfiniBand)
@@ -59,7 +60,10 @@ func TestStandInIsLikeTheRealDriver(t *testing.T) {
 }
 
 func TestSixtyFourHang(t *testing.T) {
-	const hung, all = 64, 72
+	const (
+		hung = 64
+		all  = 72
+	)
 	standIn := guest.LoadStandIn(t, all)
 	l := startLibrary(t, onlyMLX5, instrument.WithReadTimeout(6*time.Second))
 	l.until("port.up", all)
@@ -78,7 +82,7 @@ func TestSixtyFourHang(t *testing.T) {
 	if messages := l.log.Take(); len(messages) > 22 {
 		t.Errorf("%d messages", len(messages))
 	}
-	standIn.Remove(all - 1) // a device in which no read is stuck can go
+	standIn.Remove(all - 1) // A device in which no read is stuck can still be removed.
 	for slot := range hung {
 		standIn.Release(slot)
 	}
@@ -86,7 +90,10 @@ func TestSixtyFourHang(t *testing.T) {
 }
 
 func TestSlowPortsTakeTurns(t *testing.T) {
-	const physical, all = 8, 256
+	const (
+		physical = 8
+		all      = 256
+	)
 	standIn := guest.LoadStandIn(t, physical)
 	for slot := physical; slot < all; slot++ {
 		standIn.AddVF(fmt.Sprint("mlx5_", slot), 0)
@@ -114,7 +121,8 @@ func TestSlowPortsTakeTurns(t *testing.T) {
 			}
 			points := l.want(lines("sum port.packets transmit -> %d", physical*rounds))
 			// A port keeps its state while it waits, unless a busy machine has stalled its read.
-			states, known := points.Select("port.up"), map[string]bool{}
+			states := points.Select("port.up")
+			known := map[string]bool{}
 			points.Want(t, lines("sum port.up -> %d", len(states)))
 			for _, p := range append(states, points.Select("reader.errors timeout")...) {
 				known[p.Attribute(semconv.DeviceNameKey)] = true
@@ -127,7 +135,8 @@ func TestSlowPortsTakeTurns(t *testing.T) {
 		}
 		return rounds
 	}
-	// The longest deadline that is too short for all leaves the most room on a busy machine. The delays alone take 2.7 s.
+	// The test needs a deadline that is too short to read all ports in one collection. It looks for the longest such deadline,
+	// which leaves the most room on a busy machine. The delays alone take 2.7 s.
 	for deadline := 2800 * time.Millisecond; deadline >= 700*time.Millisecond; deadline /= 2 {
 		if rounds := takeTurns(deadline); rounds > 1 {
 			t.Logf("every port had its turn after %d collections of %v", rounds, deadline)

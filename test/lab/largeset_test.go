@@ -11,7 +11,8 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// The kernel lists a counter set with all its queue pairs, at 12 bytes each, in a datagram of 32 KiB.
+// The kernel lists a counter set together with all its queue pairs, at 12 bytes each, in one datagram of 32 KiB. A set
+// with 3,000 queue pairs therefore cannot be listed, and neither can the sets after it.
 func TestCounterSetTooLargeToList(t *testing.T) {
 	port := guest.AddPort(t, guest.InfiniBand)
 	device := port.Device()
@@ -25,7 +26,8 @@ func TestCounterSetTooLargeToList(t *testing.T) {
 	stopSmall := start("small", 1)
 	start("after", 1)
 	port.Set("q4.out_of_buffer=100 q6.out_of_buffer=200")
-	// Owners are waited for an eighth of the deadline. Counting from zero shows a series that has started again.
+	// The timeout is long because a collection waits only an eighth of it for the owners. Counting from zero makes it
+	// visible if a series has started again.
 	l := startLibrary(t, instrument.WithOwners(), instrument.WithMetrics("rdma.owner.*"), instrument.WithCountFromZero(), instrument.WithReadTimeout(4*time.Minute))
 	port.Set("q4.out_of_buffer=101 q6.out_of_buffer=202")
 	l.want("owner.hw_counter out_of_buffer before -> 1", "owner.hw_counter out_of_buffer after -> 2")
@@ -46,8 +48,8 @@ func TestCounterSetTooLargeToList(t *testing.T) {
 
 	var messages string
 	cost := port.Cost(func() { _, messages = show(t, "otelrdma show --owners --metrics 'rdma.owner.*'") })
-	// One query is for the set before. The kernel tries the large one for the rest of that datagram, for each of the
-	// two empty ones, and for one more that it prepares ahead.
+	// One query is for the set of the process "before". The kernel tries the large set four times: for the rest of that
+	// datagram, for each of the two empty datagrams, and for one more that it prepares ahead.
 	if cost["QUERY_Q_COUNTER"] != 1+4 || strings.Count(messages, "auto type,pid on") != 1 {
 		t.Errorf("a collection cost %v, and said:\n%s", cost, messages)
 	}

@@ -27,7 +27,8 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// roles are what this binary does when a test starts it as a process of its own.
+// roles are the helper programs that this binary contains. A test that needs a second process runs "lab.test ROLE ARGUMENTS",
+// since the guest has no compiler.
 var roles = map[string]func(arguments []string) error{"hold": hold, "confine": confine}
 
 func TestMain(m *testing.M) {
@@ -42,7 +43,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// patience is a deadline that is long enough for an emulated CPU on a busy machine.
+// patience is the read timeout of most tests. It is long enough for an emulated CPU on a busy machine.
 const patience = 20 * time.Second
 
 // library is the instrumentation with two readers, one cumulative and one delta. Each collection uses both at
@@ -52,10 +53,11 @@ type library struct {
 	t       *testing.T
 	log     testkit.Log
 	readers [2]*metric.ManualReader
-	totals  map[string]int64
-	deltas  map[string]int64
+	totals  map[string]int64 // The cumulative reader's last value of each counter.
+	deltas  map[string]int64 // The sum of all that the delta reader has seen of each counter.
 }
 
+// startLibrary starts the instrumentation on the guest's own kernel, and shuts it down when the test ends.
 func startLibrary(t *testing.T, options ...instrument.Option) *library {
 	l := &library{t: t}
 	selectors := []metric.TemporalitySelector{metric.CumulativeTemporalitySelector, metric.DeltaTemporalitySelector}
@@ -76,6 +78,7 @@ func startLibrary(t *testing.T, options ...instrument.Option) *library {
 	return l
 }
 
+// collect makes one collection, with the cumulative reader (0) or the delta reader (1), and checks none of its points.
 func (l *library) collect(reader int) testkit.Points {
 	var data metricdata.ResourceMetrics
 	if err := l.readers[reader].Collect(context.Background(), &data); err != nil {
@@ -84,6 +87,8 @@ func (l *library) collect(reader int) testkit.Points {
 	return testkit.FromSDK(&data)
 }
 
+// points collects with both readers at once, and returns the cumulative reader's points. It fails the test if a
+// counter has fallen or a delta is negative.
 func (l *library) points() testkit.Points {
 	l.t.Helper()
 	var deltas testkit.Points
@@ -116,7 +121,8 @@ func (l *library) points() testkit.Points {
 	return totals
 }
 
-// want is for values that are at rest, so that both readers must agree on them.
+// want collects and checks the lines, as Points.Want does. It also checks that the deltas of the counters named there add
+// up to their totals. Use it only for values that are not changing, because the two readers may read at different times.
 func (l *library) want(lines ...string) testkit.Points {
 	l.t.Helper()
 	points := l.points()
@@ -135,6 +141,7 @@ func (l *library) want(lines ...string) testkit.Points {
 	return points
 }
 
+// until collects until the points of a query add up to a value.
 func (l *library) until(query string, value int64) {
 	l.t.Helper()
 	guest.Until(l.t, fmt.Sprint(query, " is ", value), func() bool {
@@ -151,6 +158,8 @@ type agent struct {
 	log     bytes.Buffer
 }
 
+// startAgent runs a command line that ends in "otelrdma run", and stops it when the test ends. The line may begin with
+// variables. The agent exports twice a second to a receiver on the loopback interface.
 func startAgent(t *testing.T, script string) *agent {
 	receiver, err := sink.Start(sink.Options{})
 	guest.Must(t, err)
@@ -181,7 +190,7 @@ func (a *agent) next() testkit.Points {
 	}
 }
 
-// fresh returns an export whose collection began after the call.
+// fresh returns an export whose collection began after the call. It skips one, whose collection may have begun already.
 func (a *agent) fresh() testkit.Points {
 	a.next()
 	return a.next()
@@ -197,7 +206,7 @@ func (a *agent) until(query string, value int64) (points testkit.Points) {
 	return points
 }
 
-// stop returns the last export.
+// stop ends the agent with SIGTERM and returns its last export.
 func (a *agent) stop() testkit.Points {
 	a.t.Helper()
 	guest.Must(a.t, a.command.Process.Signal(syscall.SIGTERM))
@@ -225,5 +234,5 @@ func show(t *testing.T, script string) (testkit.Points, string) {
 	return testkit.FromJSON(t, output), messages.String()
 }
 
-// lines formats expectations.
+// lines is a short name for fmt.Sprintf, with which the tests format their expectations.
 func lines(format string, arguments ...any) string { return fmt.Sprintf(format, arguments...) }

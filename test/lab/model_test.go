@@ -25,6 +25,7 @@ func wantShown(t *testing.T, output string, values map[string]uint64, fieldByWor
 	}
 }
 
+// wantText checks that a tool's output has each of the parts, however the tool has spaced its words.
 func wantText(t *testing.T, output string, parts ...string) {
 	t.Helper()
 	words := strings.Join(strings.Fields(output), " ")
@@ -100,7 +101,8 @@ func TestModelHealth(t *testing.T) {
 }
 
 func TestModelCapabilitiesAndBadSettings(t *testing.T) {
-	without, with := guest.AddPort(t, guest.InfiniBand, "cap.roce_accl=0"), guest.AddPort(t, guest.InfiniBand)
+	without := guest.AddPort(t, guest.InfiniBand, "cap.roce_accl=0")
+	with := guest.AddPort(t, guest.InfiniBand)
 	guest.ReadFile(t, with.PortPath("hw_counters/roce_adp_retrans"))
 	if _, err := os.Stat(without.PortPath("hw_counters/roce_adp_retrans")); err == nil {
 		t.Error("the driver has a counter whose capability is off")

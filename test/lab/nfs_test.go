@@ -13,9 +13,10 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
+// block is the size of each read and write, in bytes.
 const block = 64 << 10
 
-// traced is what the kernel's own tracer has seen, by event and CPU, and the sum of the Read latencies.
+// traced returns how many events the kernel's own tracer has seen, by name and CPU, and the sum of the RDMA Read latencies.
 func traced(t *testing.T) (counts map[string][2]int64, microseconds int64) {
 	content, err := os.ReadFile("/sys/kernel/tracing/trace")
 	guest.Must(t, err)
@@ -55,7 +56,7 @@ func TestNFSServer(t *testing.T) {
 		sum nfs.server.sq_full -> 0`, 20*block))
 	points.Want(t, lines("nfs.server.write -> %d", segments()-before))
 	if strings.HasPrefix(guest.Sh(t, "uname -r"), "6.1.") {
-		// There, the writes of replies count as writes too.
+		// In Linux 6.1 the RDMA Writes that carry replies count as writes too.
 		points.Want(t, lines("sum nfs.server.completions write success -> %d", 30+points.Sum("nfs.server.chunks reply")))
 	} else {
 		points.Want(t, "nfs.server.completions write success -> none")
@@ -89,9 +90,11 @@ func TestNFSServer(t *testing.T) {
 	if ratio := histogram.Float * 1e6 / float64(microseconds); histogram.Samples() != 20 || ratio < 0.5 || ratio > 2 {
 		t.Errorf("%d latencies add up to %g s; the tracer's to %d µs", histogram.Samples(), histogram.Float, microseconds)
 	}
+	// The buckets' bounds give the least and the most that the latencies can add up to.
 	var least, most float64
 	for bucket, count := range histogram.Counts[1 : len(histogram.Counts)-1] {
-		least, most = least+float64(count)*histogram.Bounds[bucket], most+float64(count)*histogram.Bounds[bucket+1]
+		least += float64(count) * histogram.Bounds[bucket]
+		most += float64(count) * histogram.Bounds[bucket+1]
 	}
 	if histogram.Float <= least || histogram.Float > most {
 		t.Errorf("the sum %g is not between the buckets' %g and %g", histogram.Float, least, most)
@@ -129,7 +132,7 @@ func TestNFSClientCountsASharedTransportOnce(t *testing.T) {
 		nfs.client.read_chunk_count -> 10
 		nfs.client.write_chunk_count -> 9`)
 
-	// A container without the mounts sees the host's under the host's root.
+	// A container that lacks the mounts sees the host's mounts if it is given the host's root.
 	container := `unshare -m -p -f sh -ec 'mkdir -p /host/sys /host/proc; mount --rbind /sys /host/sys; mount --rbind /proc /host/proc
 		mount -t proc proc /proc; umount /mnt/a /mnt/b; otelrdma show --families nfs %s'`
 	inside, _ := show(t, lines(container, ""))

@@ -19,7 +19,8 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// hold is a process that owns objects: hold NAME DEVICE QUEUE-PAIRS REGION-BYTES. It ends with its input.
+// hold is a helper program that owns RDMA objects. Its arguments are NAME DEVICE QUEUE-PAIRS REGION-BYTES. It prints a
+// line once it has made the objects, and exits when its standard input is closed.
 func hold(arguments []string) error {
 	if err := os.WriteFile("/proc/self/comm", []byte(arguments[0]), 0); err != nil {
 		return err
@@ -34,7 +35,7 @@ func hold(arguments []string) error {
 	return <-done
 }
 
-// The main thread must stay with the main goroutine, so that the other is not given it.
+// The main goroutine keeps the main thread. Otherwise hold's second goroutine could run there, and rename the whole process.
 func init() { runtime.LockOSThread() }
 
 func holdObjects(arguments []string) error {
@@ -56,7 +57,7 @@ func holdObjects(arguments []string) error {
 	return err
 }
 
-// spawn runs a script in a cgroup until stop is called, and returns its first line.
+// spawn runs a script in a cgroup until stop is called or the test ends. It waits for the first line of output, and returns it.
 func spawn(t testing.TB, cgroup, script string) (first string, stop func()) {
 	command := exec.Command("/bin/sh", "-ec", lines("mkdir -p %[1]s; echo $$ >%[1]s/cgroup.procs; exec %s", cgroup, script))
 	command.Stderr = os.Stderr
@@ -82,6 +83,7 @@ const (
 
 var containerID = strings.Repeat("0123456789abcdef", 4)
 
+// systemdPod returns the cgroup that Kubernetes, with its systemd driver, would give a container of this pod.
 func systemdPod(uid string) string {
 	return "/sys/fs/cgroup/kubepods.slice/kubepods-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + containerID + ".scope"
 }
@@ -105,11 +107,12 @@ func TestOwners(t *testing.T) {
 
 	l := startLibrary(t, instrument.WithOwners())
 	l.want(want)
-	// In a private cgroup namespace the paths of others begin with "/..".
+	// In a private cgroup namespace, the cgroup paths of other processes begin with "/..".
 	points, _ := show(t, "mkdir -p /sys/fs/cgroup/agent; echo $$ >/sys/fs/cgroup/agent/cgroup.procs; LAB_CGROUP_NAMESPACE=1 lab.test confine 65534 - - /bin/otelrdma show --owners")
 	points.Want(t, want)
 	points, messages := show(t, "unshare -m -p -f sh -ec 'mount -t proc proc /proc; exec otelrdma show --owners'")
-	if points.Want(t, "owner.* trainer -> none"); strings.Count(messages, "hostPID") != 1 {
+	points.Want(t, "owner.* trainer -> none")
+	if strings.Count(messages, "hostPID") != 1 {
 		t.Errorf("in a PID namespace of its own: %s", messages)
 	}
 	stop()
@@ -134,7 +137,7 @@ func TestCounterSets(t *testing.T) {
 	port.HoldQP()
 	port.Set("%[1]s.out_of_buffer=3000 %[1]s.packet_seq_err=4", newestCounterSet(t))
 
-	// The kernel adds the sets to the port's own, and goes on doing so after a set has gone.
+	// The kernel adds the counter sets' values to the port's own counters, and keeps them in that sum after a set has gone.
 	const ofPort = "mlx5.out_of_buffer -> 3127\nmlx5.packet_seq_err -> 7\nreader.errors -> none"
 	a := startAgent(t, "otelrdma run --devices mlx5_0 --owners")
 	a.next().Want(t, ofPort, lines(`

@@ -85,7 +85,7 @@ func TestUnplugReplugAndRename(t *testing.T) {
 	l := startLibrary(t, instrument.WithoutDevices("rxe0"))
 	l.want("port.packets mlx5_0 receive -> 100")
 
-	card.Remove() // our open files must not hold this up
+	card.Remove() // The files that the library keeps open must not block the removal.
 	card.PlugIn()
 	port.Set("vport.received_ib_unicast.packets=130 q1.out_of_buffer=30")
 	l.want("port.packets mlx5_0 receive -> 230", "mlx5.out_of_buffer mlx5_0 -> 130")
@@ -94,7 +94,7 @@ func TestUnplugReplugAndRename(t *testing.T) {
 	l.want("port.* mlx5_0 -> none", "reader.* mlx5_0 -> none", "mlx5.out_of_buffer storage -> 30")
 
 	guest.Sh(t, "rdma dev set storage name spare; rdma dev set mlx5_1 name storage; rdma dev set spare name mlx5_1")
-	l.want("port.packets mlx5_1 receive -> 7", "port.packets storage receive -> 130") // swapped names bring no jump
+	l.want("port.packets mlx5_1 receive -> 7", "port.packets storage receive -> 130") // Swapping two names adds nothing to either total.
 	port.Set("vport.received_ib_unicast.packets=131")
 	l.want("port.packets mlx5_1 receive -> 8")
 
@@ -136,7 +136,9 @@ func TestFailingFirmwareIsHeldAndLeftAlone(t *testing.T) {
 		}
 		guest.WaitUntilQuiet(ports...)
 		l.collect(0)
-		if failing, healthy := port.Commands(), ports[1].Commands(); failing.Total() != 0 || healthy.Total() != 29 {
+		failing := port.Commands()
+		healthy := ports[1].Commands()
+		if failing.Total() != 0 || healthy.Total() != 29 {
 			t.Errorf("the failing port got %v and the healthy one %v, want 0 and 29 commands", failing, healthy)
 		}
 		l.log.Want(t, "mlx5_0")

@@ -16,7 +16,8 @@ var rdsOnly = instrument.WithFamilies("rds")
 
 func TestRDSPeers(t *testing.T) {
 	l := startLibrary(t, rdsOnly, instrument.WithRDSPeers(), instrument.WithUnsafeReads())
-	four, six := guest.NewRDS(t, guest.AddressA, guest.AddressC, 0), guest.NewRDS(t, guest.Address6A, guest.Address6B, 0)
+	four := guest.NewRDS(t, guest.AddressA, guest.AddressC, 0)
+	six := guest.NewRDS(t, guest.Address6A, guest.Address6B, 0)
 	before := l.points().Sum("rds.connection.count infiniband connected")
 	four.Exchange(20, 64)
 	six.Exchange(30, 64)
@@ -35,7 +36,7 @@ func TestRDSPeers(t *testing.T) {
 		rds.connection.queue.size local.address=2001:db8::2 receive -> 2
 		rds.connection.queue.size local.address=2001:db8::2 send -> 0`)
 
-	// Another type of service is another connection. Nobody has the peer's address, so its messages wait.
+	// Each type of service has a connection of its own. No host has the address 192.0.2.99, so messages to it stay in the queue.
 	guest.NewRDS(t, guest.AddressA, guest.AddressC, 5).Exchange(4, 64)
 	four.SendTo("192.0.2.99", 6)
 	l.want(`
@@ -85,7 +86,7 @@ func TestRDSPerCPUAddsUpToTheSocket(t *testing.T) {
 	guest.Must(t, err)
 	defer host.Close()
 	reader := rds.NewReader(host)
-	// A connection that keeps trying moves a counter now and then.
+	// A connection that keeps trying to connect changes a counter now and then, so the two reads may need several attempts to agree.
 	guest.Until(t, "every sum equals the socket's total", func() bool {
 		totals, err := reader.Totals()
 		guest.Must(t, err)
@@ -118,7 +119,8 @@ func TestEBPFSaysWhatItLacks(t *testing.T) {
 		{`unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; exec "$@"' -`, "rds", "no BTF", "rds.send_queued"},
 	} {
 		points, messages := show(t, c.before+" /bin/otelrdma show --ebpf --per-cpu --families "+c.family)
-		if points.One(t, c.stillThere); strings.Count(messages, "\n") != 1 || !strings.Contains(messages, c.says) {
+		points.One(t, c.stillThere)
+		if strings.Count(messages, "\n") != 1 || !strings.Contains(messages, c.says) {
 			t.Errorf("%s: want one message with %q, got:\n%s", c.before, c.says, messages)
 		}
 	}

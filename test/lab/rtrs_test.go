@@ -16,7 +16,7 @@ import (
 const (
 	pathB = "ip:" + guest.AddressRTRS + "@ip:" + guest.AddressB
 	pathC = "ip:" + guest.AddressRTRS + "@ip:" + guest.AddressC
-	// rnbdHeader goes with each request.
+	// rnbdHeader is the size of the header that RNBD sends with each request, which RTRS counts among the bytes.
 	rnbdHeader = 32
 )
 
@@ -39,7 +39,7 @@ func TestRTRS(t *testing.T) {
 		rtrs.session.info min-inflight -> 1
 		rtrs.reconnects success -> 0`)
 
-	// The server's side of the path is a new directory afterwards.
+	// A reconnect makes the server's directory for the path anew, and its totals must carry on.
 	guest.Sh(t, "echo 1 >%s/%s/reconnect", paths, pathB)
 	l.until("rtrs.reconnects success", 1)
 	// The disk fails every request until it has been opened again over the new connection.
@@ -73,7 +73,7 @@ func TestRTRSMigrationsPerCPU(t *testing.T) {
 		writer.Wait()
 		return strings.Trim(guest.Sh(t, "cat %s/%s/stats/cpu_migration_to", paths, pathB), "0 ") != ""
 	})
-	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB) // heartbeats migrate too
+	guest.Sh(t, "echo 1 >%s/%s/disconnect", paths, pathB) // Otherwise heartbeats would go on changing the counts.
 	points := startLibrary(t, instrument.WithFamilies("rtrs"), instrument.WithPerCPU()).points()
 	for _, direction := range []string{"from", "to"} {
 		for cpu, count := range strings.Fields(guest.Sh(t, "cat %s/%s/stats/cpu_migration_%s", paths, pathB, direction)) {

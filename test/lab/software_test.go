@@ -33,7 +33,9 @@ func TestSoftRoCELogsNothing(t *testing.T) {
 			number, _, _ := strings.Cut(guest.ReadFile(t, "/sys/class/infiniband/rxe9/ports/1/"+file), ":")
 			return number
 		}
-		state, physicalState, rate := driver("state"), driver("phys_state"), driver("rate")
+		state := driver("state")
+		physicalState := driver("phys_state")
+		rate := driver("rate")
 		if !log.Logged(speedWarning) || !strings.Contains(rate, "(1X") {
 			t.Fatalf("%s: the driver did not warn, or its rate %q has not one lane", step.command, rate)
 		}

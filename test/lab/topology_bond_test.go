@@ -13,7 +13,8 @@ import (
 
 func TestBondFailsOver(t *testing.T) {
 	card := guest.AddCard(t, guest.RoCE, 2)
-	first, second := card.Ports[0], card.Ports[1]
+	first := card.Ports[0]
+	second := card.Ports[1]
 	bond := card.Bond("bond0", "active-backup")
 	values := fillAll(card.Ports)
 	a := startAgent(t, topologyAgent)
@@ -38,7 +39,8 @@ func TestBondFailsOver(t *testing.T) {
 	values = []filled{first.Fill(3), second.Fill(4)}
 	after := want().Values()
 	for series := range before.Values() {
-		if _, stays := after[series]; !stays && !strings.HasPrefix(series, semconv.PortMemberSpeed) { // a member without a link has none
+		// Only a member's speed may end, because a member without a link has none.
+		if _, stays := after[series]; !stays && !strings.HasPrefix(series, semconv.PortMemberSpeed) {
 			t.Errorf("the failover has ended %s", series)
 		}
 	}
@@ -62,7 +64,7 @@ func TestBondOfFourHasTheSpeedOfThoseThatSend(t *testing.T) {
 		points.Want(t, lines("sum port.member.speed -> %d", sending*ethernetBytesPerSecond))
 	}
 	want(4)
-	// Nothing that the port itself says changes with this.
+	// Losing one member changes nothing in the RDMA port's own files, so the new speed has to be noticed from the members.
 	card.Ports[2].SetLink(false)
 	waitForSpeed(t, "bond0", 300_000)
 	want(3)

@@ -28,7 +28,8 @@ func TestSwitchdev(t *testing.T) {
 	parent := guest.AddPort(t, guest.RoCE)
 	vfs := parent.Switchdev(2)
 	values := fillAll(append([]*guest.Function{parent}, vfs...))
-	device, uplink := "device.name="+parent.Device(), portOf(t, parent.Netdev())
+	device := "device.name=" + parent.Device()
+	uplink := portOf(t, parent.Netdev())
 	a := startAgent(t, topologyAgent)
 	points := a.fresh()
 	points.Want(t, values[0].portCounters(uplink), values[0].portCounters(device), values[0].linkStatistics(uplink),
@@ -71,7 +72,8 @@ func TestSwitchdev(t *testing.T) {
 		t.Errorf("in another network namespace it said: %s", messages)
 	}
 
-	// The uplink's alerts can fire, and the roles follow the functions as they go.
+	// When the virtual functions are removed, their representors' counters end. The uplink is not marked as a representor when
+	// it goes down, so its alerts can fire.
 	parent.RemoveVFs()
 	parent.SetLink(false)
 	guest.Until(t, "the uplink is down", func() bool {
@@ -96,14 +98,15 @@ var sharedSwitch = []string{
 // two kernels test the two outcomes.
 func TestSwitchdevBond(t *testing.T) {
 	card := guest.AddCard(t, guest.RoCE, 2, sharedSwitch...)
-	first, second := card.Ports[0], card.Ports[1]
+	first := card.Ports[0]
+	second := card.Ports[1]
 	first.Switchdev(0)
 	second.Switchdev(0)
 	softwareBond(t, card.Ports)
 	joined := strings.Contains(guest.Sh(t, "grep mlx5e_tc_esw_init /proc/kallsyms || true"), "mlx5_core")
 	if joined {
 		guest.Until(t, "the card has one RDMA device", func() bool {
-			const ports = 11 // each function has five vports, and they share one uplink
+			const ports = 11 // Each function has five vports, and the two share one uplink.
 			return second.Device() == "" && strings.Count(guest.Sh(t, "rdma link show"), "link mlx5") == ports
 		})
 	}

@@ -31,13 +31,13 @@ func (r filled) receivedBytes() uint64 {
 	return r["vport.received_ib_unicast.octets"] + r["vport.received_ib_multicast.octets"]
 }
 
-// portCounters expects what a port has in counters/.
+// portCounters returns the expectations for what a port has in counters/.
 func (r filled) portCounters(port string) string {
 	return lines(`port.io %[1]s receive -> %[2]d
 		port.symbol_error %[1]s -> %[3]d`, port, r.receivedBytes(), r["ib.symbol_error_counter"])
 }
 
-// linkStatistics expects what a physical netdev has, with global pause.
+// linkStatistics returns the expectations for the statistics of a physical netdev that uses global pause.
 func (r filled) linkStatistics(netdev string) string {
 	return lines(`port.phy.crc_errors %[1]s -> %[2]d
 		port.phy.link_down_events %[1]s -> %[3]d
@@ -46,6 +46,7 @@ func (r filled) linkStatistics(netdev string) string {
 		netdev, r["ieee.a_frame_check_sequence_errors"], r["phy.link_down_events"], r["prio3.rx_octets"], r["prio0.rx_pause"])
 }
 
+// fillAll gives each function different values, so that a value reported for the wrong function is noticed.
 func fillAll(functions []*guest.Function) (all []filled) {
 	for i, f := range functions {
 		all = append(all, f.Fill(uint64(i+1)))
@@ -60,7 +61,7 @@ func waitForSpeed(t *testing.T, netdev string, megabits int) {
 	})
 }
 
-// wantQuiet ends the agent, which must have said nothing but its greeting.
+// wantQuiet stops the agent, and checks that it has logged nothing but its first line.
 func (a *agent) wantQuiet() {
 	a.t.Helper()
 	a.stop()
@@ -69,6 +70,7 @@ func (a *agent) wantQuiet() {
 	}
 }
 
+// doctor runs "otelrdma doctor" on the mlx5 devices. The host is healthy if it exits with 0.
 func doctor(t *testing.T) (report string, healthy bool) {
 	t.Helper()
 	output, err := exec.Command("/bin/sh", "-c", "otelrdma doctor --read-timeout 20s --families port,mlx5,ethtool --devices 'mlx5_*'").CombinedOutput()
@@ -79,7 +81,8 @@ func doctor(t *testing.T) (report string, healthy bool) {
 func wantRecordable(t *testing.T, netdevs ...string) {
 	t.Helper()
 	const flags = " --families port,mlx5,ethtool --devices 'mlx5_*'"
-	plain, redacted := t.TempDir()+"/plain", t.TempDir()+"/redacted"
+	plain := t.TempDir() + "/plain"
+	redacted := t.TempDir() + "/redacted"
 	guest.Sh(t, "otelrdma record %s -n 1 --read-timeout 20s %s; otelrdma record %s -n 1 --redact --root %[1]s %[2]s", plain, flags, redacted)
 	live, _ := show(t, "otelrdma show"+flags)
 	replayed, _ := show(t, "otelrdma show --root "+plain+flags)
@@ -120,7 +123,7 @@ func TestRoCESpeedIsTheNetdevs(t *testing.T) {
 	a := startAgent(t, topologyAgent)
 	a.fresh().Want(t, values.portCounters(f.Device()), values.linkStatistics(f.Netdev()), lines("port.speed -> %d", ethernetBytesPerSecond))
 
-	// Without a link the driver's rate is 40 Gb/s.
+	// Without a link the driver gives a rate of 40 Gb/s, which must not be exported.
 	f.SetLink(false)
 	f.WaitForState("DOWN")
 	a.fresh().Want(t, "port.up -> 0", "port.speed -> none")
