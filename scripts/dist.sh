@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# "make dist": archives and packages for amd64 and arm64, with checksums, in dist/.
+# Builds the archives and the packages for amd64 and arm64, with their checksums, in dist/.
+# Run it through "make dist", which sets the variables and builds the bin/otelrdma that writes the completions.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 : "${VERSION:?}" "${LDFLAGS:?}"

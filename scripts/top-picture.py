@@ -10,11 +10,28 @@ import time
 from PIL import Image, ImageDraw, ImageFont
 
 REPOSITORY = pathlib.Path(__file__).resolve().parent.parent
-COLUMNS, ROWS = 80, 17
-CELL_WIDTH, CELL_HEIGHT, MARGIN = 11, 23, 12
-SECONDS = 22  # long enough to fill the history
-BACKGROUND, TEXT, YELLOW, RED = "#17181d", "#d8dadf", "#e5c07b", "#ff6b6b"
+COLUMNS = 80
+ROWS = 17
+SECONDS = 22  # top runs this long before the capture, which is enough to fill its history.
+
+# These sizes are in pixels.
+CELL_WIDTH = 11
+CELL_HEIGHT = 23
+MARGIN = 12
+
+BACKGROUND = "#17181d"
+TEXT = "#d8dadf"
+YELLOW = "#e5c07b"
+RED = "#ff6b6b"
 FONTS = "/usr/share/fonts/truetype/dejavu/"
+
+# These are the numbers in a terminal's escape sequences for text attributes (SGR).
+SGR_RESET = "0"
+SGR_BOLD = "1"
+SGR_REVERSE = "7"
+SGR_RED = "31"
+SGR_YELLOW = "33"
+SGR_DEFAULT_COLOUR = "39"
 
 
 def capture_screen():
@@ -41,30 +58,32 @@ def cells(screen):
                 column += 1
                 continue
             for number in sequence.split(";"):
-                if number in ("", "0"):
+                if number in ("", SGR_RESET):
                     attributes = set()
-                elif number == "39":
-                    attributes -= {"31", "33"}
+                elif number == SGR_DEFAULT_COLOUR:
+                    attributes -= {SGR_RED, SGR_YELLOW}
                 else:
                     attributes.add(number)
 
 
 def draw(screen):
+    """Returns a picture of the captured screen."""
     regular = ImageFont.truetype(FONTS + "DejaVuSansMono.ttf", 18)
     bold = ImageFont.truetype(FONTS + "DejaVuSansMono-Bold.ttf", 18)
     picture = Image.new("RGB", (COLUMNS * CELL_WIDTH + 2 * MARGIN, ROWS * CELL_HEIGHT + 2 * MARGIN), BACKGROUND)
     pen = ImageDraw.Draw(picture)
     for column, row, character, attributes in cells(screen):
-        x, y = MARGIN + column * CELL_WIDTH, MARGIN + row * CELL_HEIGHT
+        x = MARGIN + column * CELL_WIDTH
+        y = MARGIN + row * CELL_HEIGHT
         colour = TEXT
-        if "31" in attributes:
+        if SGR_RED in attributes:
             colour = RED
-        if "33" in attributes:
+        if SGR_YELLOW in attributes:
             colour = YELLOW
-        if "7" in attributes:
+        if SGR_REVERSE in attributes:
             pen.rectangle((x, y, x + CELL_WIDTH - 1, y + CELL_HEIGHT - 2), fill=colour)
             colour = BACKGROUND
-        pen.text((x, y), character, font=bold if "1" in attributes else regular, fill=colour)
+        pen.text((x, y), character, font=bold if SGR_BOLD in attributes else regular, fill=colour)
     return picture
 
 

@@ -15,13 +15,13 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Log keeps what an error handler is told.
+// Log keeps the errors that are passed to an error handler.
 type Log struct {
 	mu       sync.Mutex
 	messages []error
 }
 
-// Handle is the handler.
+// Handle is the error handler to give to the code under test.
 func (l *Log) Handle(err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -37,7 +37,8 @@ func (l *Log) Take() []error {
 	return messages
 }
 
-// Want checks that there has been exactly one message for each fragment since the last call.
+// Want checks the messages since the last call. There must be one for each fragment, in the same order, that contains it.
+// With no fragments it checks that nothing was logged.
 func (l *Log) Want(t testing.TB, fragments ...string) {
 	t.Helper()
 	messages := l.Take()
@@ -58,14 +59,16 @@ func NewCollector(t testing.TB, k host.Kernel, options ...func(*collect.Config))
 	t.Helper()
 	c := &Collector{t: t}
 	config := collect.DefaultConfig()
-	config.Kernel, config.OnError = k, c.Log.Handle
+	config.Kernel = k
+	config.OnError = c.Log.Handle
 	for _, option := range options {
 		option(&config)
 	}
-	var err error
-	if c.Engine, err = families.NewEngine(config); err != nil {
+	engine, err := families.NewEngine(config)
+	if err != nil {
 		t.Fatal(err)
 	}
+	c.Engine = engine
 	t.Cleanup(func() { _ = c.Close() })
 	return c
 }
@@ -91,7 +94,8 @@ func (c *Collector) WantConfirmed(lines ...string) {
 	c.Want(lines...)
 }
 
-// Conform checks what holds for every collection: no series twice, no attribute that the catalogue lacks, no panic.
+// Conform checks what must be true of every collection: no series appears twice, every attribute is in the catalogue, and no
+// reader has panicked. The reader of flows may panic, because it runs the caller's code.
 func Conform(t testing.TB, points Points) {
 	t.Helper()
 	seen := map[string]bool{}
@@ -111,13 +115,17 @@ func Conform(t testing.TB, points Points) {
 	}
 }
 
-// PerCPU is an option.
+// PerCPU is an option for NewCollector that gives each CPU a series of its own.
 func PerCPU(c *collect.Config) { c.PerCPU = true }
 
-// FromZero is an option.
+// FromZero is an option for NewCollector that makes counters start at 0, and not at the kernel's value.
 func FromZero(c *collect.Config) { c.CountFromZero = true }
 
-// Everything is an option that switches on all that is opt-in, but for unsafe reads.
+// Everything is an option for NewCollector that switches on everything that is opt-in, except unsafe reads.
 func Everything(c *collect.Config) {
-	c.PerCPU, c.EBPF, c.RDSPeers, c.Owners, c.EnterNamespaces = true, true, true, true, true
+	c.PerCPU = true
+	c.EBPF = true
+	c.RDSPeers = true
+	c.Owners = true
+	c.EnterNamespaces = true
 }

@@ -17,9 +17,11 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Points are those of one collection. A query is a metric's name and then words that its attributes must
-// have: "rdma.port.io mlx5_0 receive number=1". A word is a value, or the end of a key, "=" and a value.
-// "rdma." may be left out, and a name may end in "*".
+// Points are the points of one collection. Their methods take a query, such as "rdma.port.io mlx5_0 receive number=1".
+//
+// A query begins with a metric's name, from which "rdma." may be left out. A name that ends in "*" matches every metric that
+// begins with it. Each further word must match one of the point's attributes. A word is either an attribute's value, or
+// "key=value", where the end of the key is enough.
 type Points []snapshot.Point
 
 // Select returns the points that match a query.
@@ -27,14 +29,25 @@ func (all Points) Select(query string) (found Points) {
 	words := strings.Fields(query)
 	name, isPrefix := strings.CutSuffix("rdma."+strings.TrimPrefix(words[0], "rdma."), "*")
 	for _, p := range all {
-		if (p.Name == name || isPrefix && strings.HasPrefix(p.Name, name)) && !slices.ContainsFunc(words[1:], func(word string) bool { return !has(&p, word) }) {
+		nameMatches := p.Name == name || isPrefix && strings.HasPrefix(p.Name, name)
+		if nameMatches && matchesAll(&p, words[1:]) {
 			found = append(found, p)
 		}
 	}
 	return found
 }
 
-func has(p *snapshot.Point, word string) bool {
+func matchesAll(p *snapshot.Point, words []string) bool {
+	for _, word := range words {
+		if !matchesWord(p, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// matchesWord reports whether one of the point's attributes matches a word of a query.
+func matchesWord(p *snapshot.Point, word string) bool {
 	key, value, hasKey := strings.Cut(word, "=")
 	return slices.ContainsFunc(p.Attributes.ToSlice(), func(kv attribute.KeyValue) bool {
 		return kv.Value.String() == word || hasKey && strings.HasSuffix(string(kv.Key), key) && kv.Value.String() == value
@@ -59,8 +72,8 @@ func (all Points) One(t testing.TB, query string) *snapshot.Point {
 	return &found[0]
 }
 
-// Want checks lines of the form "query -> value". The query must match one point, or with the value "none" no point.
-// After "sum" it may match several.
+// Want checks lines of the form "query -> value". The query must match exactly one point, which must have that value. With
+// the value "none" it must match no point. In a line of the form "sum query -> value" it may match several, which are added up.
 func (all Points) Want(t testing.TB, lines ...string) {
 	t.Helper()
 	for line := range strings.Lines(strings.Join(lines, "\n")) {
@@ -87,13 +100,15 @@ func (all Points) Want(t testing.TB, lines ...string) {
 	}
 }
 
-// Values maps each series to its value, but for those that tell how the collection itself went.
+// Values maps each series to its value, so that two collections can be compared. It leaves out the durations of the
+// collection itself, which are different each time.
 func (all Points) Values() map[string]string {
 	values := map[string]string{}
 	for _, p := range all {
 		if p.Name != semconv.ReaderTime && p.Name != semconv.ReaderAge {
 			values[p.Series()] = fmt.Sprint(p.Kind, " ", p.Unit, " ", p.Value(), p.Bounds, p.Counts)
-			if p.Kind == semconv.Histogram { // JSON has no sum
+			// A histogram's sum is left out, because the JSON output does not have it.
+			if p.Kind == semconv.Histogram {
 				values[p.Series()] = fmt.Sprint(p.Unit, p.Bounds, p.Counts)
 			}
 		}
@@ -128,7 +143,12 @@ func FromSDK(data *metricdata.ResourceMetrics) (all Points) {
 				all = appendNumbers(all, base, data.DataPoints)
 			case metricdata.Histogram[float64]:
 				for _, p := range data.DataPoints {
-					base.Kind, base.Attributes, base.IsFloat, base.Float, base.Bounds, base.Counts = semconv.Histogram, p.Attributes, true, p.Sum, p.Bounds, p.BucketCounts
+					base.Kind = semconv.Histogram
+					base.Attributes = p.Attributes
+					base.IsFloat = true
+					base.Float = p.Sum
+					base.Bounds = p.Bounds
+					base.Counts = p.BucketCounts
 					all = append(all, base)
 				}
 			}
@@ -139,7 +159,9 @@ func FromSDK(data *metricdata.ResourceMetrics) (all Points) {
 
 func appendNumbers[N int64 | float64](all Points, p snapshot.Point, points []metricdata.DataPoint[N]) Points {
 	for _, n := range points {
-		p.Attributes, p.Float, p.IsFloat = n.Attributes, float64(n.Value), N(1)/2 != 0
+		p.Attributes = n.Attributes
+		p.Float = float64(n.Value)
+		p.IsFloat = N(1)/2 != 0 // Integer division gives 0.
 		if !p.IsFloat {
 			p.Int = int64(n.Value)
 		}
@@ -171,7 +193,7 @@ func FromJSON(t testing.TB, output []byte) (all Points) {
 		var attributes []attribute.KeyValue
 		for _, key := range slices.Sorted(maps.Keys(parsed.Attributes)) {
 			value := string(parsed.Attributes[key])
-			_ = json.Unmarshal(parsed.Attributes[key], &value) // numbers stay as they are written
+			_ = json.Unmarshal(parsed.Attributes[key], &value) // This unquotes a string. It fails for a number, which stays as it is written.
 			attributes = append(attributes, attribute.String(key, value))
 		}
 		p.Attributes = attribute.NewSet(attributes...)

@@ -23,8 +23,8 @@ func isOurs(importPath string) bool { return strings.HasPrefix(importPath+"/", m
 
 // api is the Go API of a checkout.
 type api struct {
-	importer types.Importer   // of all that the checkout's packages depend on
-	public   []*types.Package // those that another module can import
+	importer types.Importer   // It can import every package that the checkout depends on.
+	public   []*types.Package // These are the packages that another module can import.
 }
 
 // loadAPI reads the compiler's export data with the standard library's importer, which always matches the toolchain.
@@ -38,7 +38,9 @@ func loadAPI(moduleDirs ...string) (*api, error) {
 		}
 		for line := range strings.Lines(string(listing)) {
 			fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-			importPath, name, exportFile := fields[0], fields[1], fields[2]
+			importPath := fields[0]
+			name := fields[1]
+			exportFile := fields[2]
 			if exportFile == "" || exportFiles[importPath] != "" {
 				continue
 			}
@@ -64,7 +66,7 @@ func loadAPI(moduleDirs ...string) (*api, error) {
 	return a, nil
 }
 
-// breaks returns what apidiff finds incompatible between stored declarations and the API.
+// breaks returns a line for each incompatible change that apidiff finds between the stored declarations and this API.
 func (a *api) breaks(stubs files) ([]string, error) {
 	released := &sourceImporter{sources: stubs, others: a.importer}
 	var breaks []string

@@ -10,7 +10,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// sample has each way in which a public package leans on an internal one.
+// sample has each way in which a public package can depend on an internal one.
 var sample = files{
 	"internal/inner/api.go": `package inner
 		type Host struct{ cache map[string]int }
@@ -101,7 +101,7 @@ func TestRemovedPackageIsABreak(t *testing.T) {
 	}
 }
 
-// Otherwise the check would demand that a type become comparable.
+// If a stub lost the private field that keeps a type from being compared, the check would demand that the type be comparable.
 func TestStubsKeepATypeIncomparable(t *testing.T) {
 	stubs, err := apiOf(t, sample).stubs()
 	testkit.Must(t, err)

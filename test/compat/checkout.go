@@ -13,13 +13,13 @@ import (
 	"time"
 )
 
-// patience ends a command that hangs. It is far more than any needs.
-const patience = 5 * time.Minute
+// commandTimeout ends a command that hangs. It is far longer than any command needs.
+const commandTimeout = 5 * time.Minute
 
-// checkout is a copy of the repository, built.
+// checkout is a copy of the repository whose binary has been built and whose API has been loaded.
 type checkout struct {
 	dir     string
-	scratch string // holds the binary
+	scratch string // This temporary directory holds the binary.
 	api     *api
 }
 
@@ -33,7 +33,8 @@ func openCheckout(dir string) (*checkout, error) {
 		return nil, err
 	}
 	c := &checkout{dir: dir, scratch: scratch}
-	if _, err = runGo(dir, "build", "-o", c.binary(), "./cmd/otelrdma"); err == nil {
+	_, err = runGo(dir, "build", "-o", c.binary(), "./cmd/otelrdma")
+	if err == nil {
 		c.api, err = loadAPI(dir, filepath.Join(dir, "receiver"))
 	}
 	if err != nil {
@@ -88,7 +89,8 @@ func runGo(dir string, arguments ...string) ([]byte, error) {
 func (c *checkout) command(ctx context.Context, variables []string, arguments ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, c.binary(), arguments...)
 	cmd.Dir = c.scratch
-	cmd.Env = slices.Concat([]string{"LANG=C"}, variables) // an empty list would mean the caller's
+	// LANG keeps the list from being nil, which would give the command the caller's environment.
+	cmd.Env = slices.Concat([]string{"LANG=C"}, variables)
 	return cmd
 }
 
@@ -98,9 +100,10 @@ type outcome struct {
 	succeeded      bool
 }
 
-// run returns an error only if the binary did not get to exit by itself.
+// run runs the binary to its end. An exit status other than 0 is part of the outcome. It is an error only if the binary
+// could not be started or was killed.
 func (c *checkout) run(variables []string, arguments ...string) (outcome, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), commandTimeout)
 	defer cancel()
 	var stdout, stderr bytes.Buffer
 	cmd := c.command(ctx, variables, arguments...)

@@ -18,7 +18,8 @@ var (
 
 // describeCommands lists the commands, their flags, and the environment variables.
 func (c *checkout) describeCommands() (map[string]facts, error) {
-	commands, variables := facts{}, facts{}
+	commands := facts{}
+	variables := facts{}
 	if err := c.describeCommand(nil, commands, variables); err != nil {
 		return nil, err
 	}
@@ -26,7 +27,7 @@ func (c *checkout) describeCommands() (map[string]facts, error) {
 	return map[string]facts{"commands": commands, "variables": variables}, err
 }
 
-// describeCommand reads the help of one command, and goes on to those below it.
+// describeCommand reads the help of one command, and then that of its subcommands.
 func (c *checkout) describeCommand(command []string, commands, variables facts) error {
 	ask := func(arguments ...string) (outcome, error) {
 		return c.run(nil, slices.Concat(command, arguments, []string{"--help"})...)
@@ -41,7 +42,9 @@ func (c *checkout) describeCommand(command []string, commands, variables facts) 
 	}
 	commands[name] = ""
 	for _, match := range flagLine.FindAllStringSubmatch(help.stdout, -1) {
-		shorthand, flag, preset := match[1], match[2], cmp.Or(match[3], "zero")
+		shorthand := match[1]
+		flag := match[2]
+		defaultValue := cmp.Or(match[3], "zero") // The help leaves out a default that is the zero value.
 		if shorthand != "" {
 			commands[name+" -"+shorthand] = "--" + flag
 		}
@@ -53,7 +56,7 @@ func (c *checkout) describeCommand(command []string, commands, variables facts) 
 		if err != nil {
 			return fmt.Errorf("%s --%s: %w", name, flag, err)
 		}
-		commands[name+" --"+flag] = flagType + ", default " + preset
+		commands[name+" --"+flag] = flagType + ", default " + defaultValue
 		for _, word := range words {
 			commands[name+" --"+flag+"="+word] = ""
 		}
@@ -74,9 +77,10 @@ func (c *checkout) describeCommand(command []string, commands, variables facts) 
 	return nil
 }
 
-// typeProbes are values that tell the types of flags apart: the first that a flag takes names its type.
+// typeProbes are values that tell the types of flags apart. They are tried in order, and the first one that a flag accepts
+// gives its type.
 var typeProbes = []struct{ value, flagType string }{
-	{`"`, "string"}, // a list is parsed as CSV, where a lone quote is an error
+	{`"`, "string"}, // A list refuses this, because it is parsed as CSV, where a lone quote is an error.
 	{"a,b", "list"},
 	{"true", "bool"},
 	{"0.5", "float"},
@@ -87,7 +91,8 @@ var typeProbes = []struct{ value, flagType string }{
 // choices are the words that any flag with a fixed set of values takes.
 var choices = []string{"json", "table", "text"}
 
-// probeType finds a flag's type by what it takes, because the help shows a word such as "globs" in the type's place.
+// probeType finds a flag's type from the values that it accepts. The help cannot be used for that, because it shows a word
+// such as "globs" in the type's place.
 func probeType(takes func(value string) (bool, error)) (flagType string, words []string, err error) {
 	for _, probe := range typeProbes {
 		taken, err := takes(probe.value)
@@ -143,7 +148,8 @@ func standardVariables() []string {
 	return variables
 }
 
-// describeStandardVariables lists those that the agent reads, which it shows by refusing a bad value by name.
+// describeStandardVariables lists the standard variables that the agent reads. A variable counts as read if the agent names
+// it when it is given a bad value.
 func (c *checkout) describeStandardVariables(variables facts) error {
 	receiver, err := sink.Start(sink.Options{})
 	if err != nil {
@@ -151,7 +157,7 @@ func (c *checkout) describeStandardVariables(variables facts) error {
 	}
 	defer receiver.Stop()
 	for _, variable := range standardVariables() {
-		// The root does not exist, so an agent that passes over the variable stops too, before it exports.
+		// The root does not exist, so even an agent that ignores the variable stops before it exports anything.
 		result, err := c.run([]string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, variable + "=%"}, "run", "--once", "--root", "missing")
 		if err != nil {
 			return err

@@ -13,10 +13,10 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// edits each break one released thing in the real source, wherever it has moved to.
+// Each of the edits breaks one released thing in the real source. They name no file, so that they still apply when code moves.
 var edits = []struct {
 	from, to string
-	want     []string // the start of a break, each
+	want     []string // Each of these is the start of a line that the check must print.
 }{
 	{"func WithPerCPU(", "func WithEachCPU(", []string{"api: instrument: WithPerCPU: removed"}},
 	{"func NewFactory(", "func MakeFactory(", []string{"api: receiver: NewFactory: removed"}},
@@ -46,13 +46,14 @@ var edits = []struct {
 	{"alert: RDMAPortDown", "alert: RDMALinkDown", []string{"rules: alert RDMAPortDown: removed"}},
 	{"record: rdma:port_was_up", "record: rdma:port_up", []string{"rules: record rdma:port_was_up: removed"}},
 	{`json:"port_counters,omitempty"`, `json:"counters,omitempty"`, []string{"points/0.1.0-version1/default: rdma.port.out_of_buffer{"}},
-	{"p.next++", "p.next = len(p.recording.moments)", []string{"points/0.1.0-demo/default: rdma.port.io{"}}, // only later moments differ
+	{"p.next++", "p.next = len(p.recording.moments)", []string{"points/0.1.0-demo/default: rdma.port.io{"}}, // Only the later moments differ.
 }
 
 // editedCopy returns a copy of this checkout's product with all edits made.
 func editedCopy(t *testing.T) string {
 	t.Helper()
-	dir, source := t.TempDir(), os.DirFS(thisCheckout)
+	dir := t.TempDir()
+	source := os.DirFS(thisCheckout)
 	made := make([]bool, len(edits))
 	testkit.Must(t, fs.WalkDir(source, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {

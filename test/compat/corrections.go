@@ -10,10 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// correction excuses differences from the release where the release was wrong.
+// correction allows differences from the release where the release's result was wrong.
 type correction struct {
 	Reason string `yaml:"reason"`
-	// Breaks are whole lines of the check's output, so that each excuses one difference and pins the new value.
+	// Breaks are whole lines of the check's output, so that each allows one difference and no other new value.
 	Breaks []string `yaml:"breaks"`
 }
 
@@ -38,7 +38,7 @@ func readCorrections(path string) ([]correction, error) {
 	return file.Corrections, nil
 }
 
-// applyCorrections returns the breaks that are not excused, and a line for each excuse that is no longer needed.
+// applyCorrections returns the breaks that no correction lists, and a line for each listed break that no longer occurs.
 func applyCorrections(breaks []string, corrections []correction) []string {
 	problems := slices.Clone(breaks)
 	for _, c := range corrections {

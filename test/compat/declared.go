@@ -18,10 +18,12 @@ import (
 //go:embed testdata/catalogue/main.go
 var catalogueProgram []byte
 
-// runInside runs a program as if it were a package of the checkout, which is not written to.
+// runInside runs a program as if it were a package of the checkout, so that it can import internal packages. It uses the
+// go command's overlay, and so writes nothing into the checkout.
 func (c *checkout) runInside(program []byte) ([]byte, error) {
 	const pkg = "./internal/compatprobe"
-	source, overlayFile := filepath.Join(c.scratch, "main.go"), filepath.Join(c.scratch, "overlay.json")
+	source := filepath.Join(c.scratch, "main.go")
+	overlayFile := filepath.Join(c.scratch, "overlay.json")
 	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(c.dir, pkg, "main.go"): source}})
 	if err != nil {
 		return nil, err
@@ -46,7 +48,8 @@ func (c *checkout) describeCatalogue() (map[string]facts, error) {
 	if err := json.Unmarshal(output, &catalogue); err != nil {
 		return nil, fmt.Errorf("the catalogue: %w", err)
 	}
-	metrics, prometheus := facts{}, facts{}
+	metrics := facts{}
+	prometheus := facts{}
 	for _, m := range catalogue {
 		number := "int"
 		if m.Float {
@@ -77,7 +80,7 @@ func (c *checkout) describeReceiver() (map[string]facts, error) {
 	return map[string]facts{"receiver-keys": keys}, nil
 }
 
-// addKeys follows the Collector's confmap, which reads the tag "mapstructure".
+// addKeys adds the keys of a struct and of those inside it. It names them as the Collector's confmap does, by the tag "mapstructure".
 func addKeys(keys facts, prefix string, t types.Type) {
 	structure, ok := t.Underlying().(*types.Struct)
 	if !ok {

@@ -7,8 +7,8 @@ import (
 	"strings"
 )
 
-// facts are one list of promises. A key names a thing, such as a flag, and its value says what must stay true of it.
-// The value is empty if the thing only has to exist.
+// facts is one list of things that a release must keep. A key names a thing, such as a flag, and its value says what must
+// stay true of it. The value is empty if the thing only has to exist.
 type facts map[string]string
 
 // String gives a line for each fact, in order, with a tab before the value.
@@ -47,7 +47,8 @@ func compareLists(storeDir string, today map[string]facts) ([]string, error) {
 	return breaks, nil
 }
 
-// compareFacts passes over what only today has.
+// compareFacts returns a line for each released fact that has been removed or changed. New facts are ignored, since an
+// addition breaks nothing.
 func compareFacts(list string, released, today facts) []string {
 	var breaks []string
 	for _, name := range slices.Sorted(maps.Keys(released)) {

@@ -23,7 +23,8 @@ type files map[string]string
 
 func readFiles(storeDir, folder string) (files, error) {
 	dir := filepath.Join(storeDir, folder)
-	tree, found := os.DirFS(dir), files{}
+	tree := os.DirFS(dir)
+	found := files{}
 	err := fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
@@ -41,7 +42,7 @@ func readFiles(storeDir, folder string) (files, error) {
 	return found, nil
 }
 
-// replace makes f all that the folder holds.
+// replace deletes the folder, and writes it anew with the files of f.
 func (f files) replace(storeDir, folder string) error {
 	dir := filepath.Join(storeDir, folder)
 	if err := os.RemoveAll(dir); err != nil {

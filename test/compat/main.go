@@ -1,10 +1,10 @@
-// Command compat holds a checkout to what the last release promised, which is stored in released/.
+// Command compat checks that a checkout is compatible with the last release, whose description is stored in released/.
 //
 //	compat check           compares this checkout with the stored release
 //	compat renew CHECKOUT  stores the release that is checked out there
 //
-// It runs in its own directory. One piece of code describes both sides, from a checkout's types and from what its
-// binary does, so that it depends as little as possible on how either is built inside.
+// It must be run in its own directory. The same code describes the release and the checkout. It looks at their types and at
+// what their binaries do, so that it depends as little as possible on their internal packages.
 package main
 
 import (
@@ -54,7 +54,7 @@ func check() error {
 	return nil
 }
 
-// findBreaks returns a line for each thing that the stored release has and the checkout has not, or has otherwise.
+// findBreaks returns a line for each thing of the stored release that the checkout has removed or changed.
 func findBreaks(checkoutDir, storeDir string) ([]string, error) {
 	c, err := openCheckout(checkoutDir)
 	if err != nil {
@@ -77,7 +77,8 @@ func findBreaks(checkoutDir, storeDir string) ([]string, error) {
 	return append(breaks, factBreaks...), err
 }
 
-// renew replaces the stored release. The recordings of earlier releases stay, and get this release's points.
+// renew replaces the stored release. The recordings of earlier releases are kept, and the points that this release gives
+// for them are stored.
 func renew(checkoutDir, storeDir string) error {
 	c, err := openCheckout(checkoutDir)
 	if err != nil {

@@ -17,7 +17,7 @@ func (c *checkout) describeJSON(recordings []storedRecording) (map[string]facts,
 	for _, r := range recordings {
 		for _, command := range []string{"show", "doctor"} {
 			// Without an endpoint doctor sends nothing. It exits with 1 for a recording that has problems.
-			result, err := c.run(playing(r, everything), command, "--format", "json")
+			result, err := c.run(playbackVariables(r, everything), command, "--format", "json")
 			if err != nil {
 				return nil, err
 			}
@@ -39,9 +39,11 @@ func addJSONKeys(keys facts, path string, value json.RawMessage) error {
 	var err error
 	switch value[0] {
 	case '{':
-		jsonType, err = "object", json.Unmarshal(value, &members)
+		jsonType = "object"
+		err = json.Unmarshal(value, &members)
 	case '[':
-		jsonType, err = "array", json.Unmarshal(value, &elements)
+		jsonType = "array"
+		err = json.Unmarshal(value, &elements)
 	case '"':
 		jsonType = "string"
 	case 't', 'f':
@@ -49,7 +51,8 @@ func addJSONKeys(keys facts, path string, value json.RawMessage) error {
 	case 'n':
 		jsonType = "null"
 	default:
-		jsonType, err = "number", json.Unmarshal(value, new(json.Number))
+		jsonType = "number"
+		err = json.Unmarshal(value, new(json.Number))
 	}
 	if err != nil {
 		return err
@@ -73,7 +76,8 @@ var (
 	labelPair  = regexp.MustCompile(`(\w+)="(?:[^"\\]|\\.)*"`)
 )
 
-// describeScrapes lists the names that the agent really serves, which its exporter's settings decide too.
+// describeScrapes lists the names that the agent really serves to Prometheus. The catalogue alone cannot show them,
+// because they also depend on the exporter's settings.
 func (c *checkout) describeScrapes(recordings []storedRecording) (map[string]facts, error) {
 	served := facts{}
 	for _, r := range recordings {
@@ -95,11 +99,11 @@ func (c *checkout) describeScrapes(recordings []storedRecording) (map[string]fac
 	return map[string]facts{"prometheus-served": served}, nil
 }
 
-// scrape returns the page of the first moment.
+// scrape starts the agent on a recording, and returns its /metrics page for the first moment.
 func (c *checkout) scrape(r storedRecording) (string, error) {
-	ctx, stop := context.WithTimeout(context.Background(), patience)
+	ctx, stop := context.WithTimeout(context.Background(), commandTimeout)
 	defer stop()
-	agent := c.command(ctx, append(playing(r, everything), "OTEL_METRICS_EXPORTER=none"), "run", "--listen", "127.0.0.1:0")
+	agent := c.command(ctx, append(playbackVariables(r, everything), "OTEL_METRICS_EXPORTER=none"), "run", "--listen", "127.0.0.1:0")
 	stderr, err := agent.StderrPipe()
 	if err != nil {
 		return "", err
@@ -109,13 +113,16 @@ func (c *checkout) scrape(r storedRecording) (string, error) {
 	}
 	defer func() {
 		stop()
-		_ = agent.Wait() // it was killed
+		_ = agent.Wait() // The error only says that it was killed.
 	}()
+	// The agent chooses a free port, and logs its address.
 	var log string
-	for lines := bufio.NewScanner(stderr); !metricsURL.MatchString(log); log += lines.Text() + "\n" {
+	lines := bufio.NewScanner(stderr)
+	for !metricsURL.MatchString(log) {
 		if !lines.Scan() {
 			return "", fmt.Errorf("the agent did not say where it serves:\n%s", log)
 		}
+		log += lines.Text() + "\n"
 	}
 	response, err := http.Get(metricsURL.FindString(log))
 	if err != nil {

@@ -19,7 +19,7 @@ import (
 const (
 	pointsPrefix = "points/"
 	noPoint      = "-"
-	anyValue     = "*" // of a metric that measures the run itself
+	anyValue     = "*" // This stands for a duration of the run itself, which is different each time.
 )
 
 // The options with which each recording is played. They are given as variables, which shows that those take effect.
@@ -29,8 +29,8 @@ var (
 	optionSets = map[string][]string{"default": nil, "opt-in": optIn, "everything": everything}
 )
 
-// playing returns the variables that play a recording, with a deadline that a busy machine does not meet.
-func playing(r storedRecording, options []string) []string {
+// playbackVariables returns the variables that play a recording. The deadline is so long that even a busy machine cuts off no read.
+func playbackVariables(r storedRecording, options []string) []string {
 	return slices.Concat(options, []string{"OTELRDMA_ROOT=" + r.path, "OTELRDMA_READ_TIMEOUT=1m"})
 }
 
@@ -48,7 +48,7 @@ func (c *checkout) describePoints(recordings []storedRecording) (map[string]fact
 	return lists, nil
 }
 
-// play returns what the agent sends over OTLP for each moment. Each of its collections goes on by one.
+// play returns what the agent sends over OTLP for each moment. Each of its collections plays the next moment.
 func (c *checkout) play(r storedRecording, options []string) ([]sink.Export, error) {
 	moments, err := r.moments()
 	if err != nil {
@@ -59,12 +59,12 @@ func (c *checkout) play(r storedRecording, options []string) ([]sink.Export, err
 		return nil, err
 	}
 	defer receiver.Stop()
-	ctx, stop := context.WithTimeout(context.Background(), patience)
+	ctx, stop := context.WithTimeout(context.Background(), commandTimeout)
 	defer stop()
-	agent := c.command(ctx, append(playing(r, options),
+	agent := c.command(ctx, append(playbackVariables(r, options),
 		"OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL,
 		"OTEL_METRIC_EXPORT_INTERVAL=25",
-		"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=1000000", // one request for each collection
+		"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=1000000", // Each collection must arrive as one request.
 	), "run")
 	var log bytes.Buffer
 	agent.Stderr = &log
@@ -73,7 +73,7 @@ func (c *checkout) play(r storedRecording, options []string) ([]sink.Export, err
 	}
 	exited := make(chan struct{})
 	go func() {
-		_ = agent.Wait() // it is killed once it has sent enough
+		_ = agent.Wait() // It is killed once it has sent enough, so an error is expected.
 		stop()
 		close(exited)
 	}()
@@ -97,6 +97,7 @@ func collections(receiver *sink.Sink) []sink.Export {
 	return exports
 }
 
+// tabulate returns a fact for each series, which has its values at all moments.
 func tabulate(exports []sink.Export) facts {
 	values := map[string][]string{}
 	for moment, export := range exports {

@@ -47,7 +47,8 @@ func (r storedRecording) moments() (int, error) {
 	return opened.Len(), nil
 }
 
-// storeRecordings adds the checkout's demo and its samples of the format, unless an earlier release had the same.
+// storeRecordings stores the checkout's demo recording and its sample of each format version. It skips a file that an
+// earlier release has stored already.
 func (c *checkout) storeRecordings(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err

@@ -13,8 +13,8 @@ import (
 // stubs writes the API as Go declarations without bodies, one text a package. Unlike export data, these can be read in
 // a diff, hold no file's path, and compile with every later toolchain.
 //
-// They have all that another module can reach and no more. A type that is defined as an internal one shows only its
-// exported fields, whereas an internal type that the API names is declared, with its members, in its own package.
+// They have everything that another module can reach, and nothing else. A public type whose underlying type is an internal
+// one shows only its exported fields. An internal type that the API names is declared, with its members, in its own package.
 func (a *api) stubs() (files, error) {
 	w := stubWriter{}
 	for _, pkg := range a.public {
@@ -33,7 +33,7 @@ func (a *api) stubs() (files, error) {
 		}
 		stubs[sourceName(pkg.Path())] = string(source)
 	}
-	// This fails for a construct that is not written faithfully, before it can be stored.
+	// The declarations are compared with the API that they came from, so that a construct which was written wrongly is never stored.
 	breaks, err := a.breaks(stubs)
 	if err == nil && len(breaks) > 0 {
 		err = fmt.Errorf("the declarations differ from the API that they were made from: %q", breaks)
@@ -45,7 +45,7 @@ func (a *api) stubs() (files, error) {
 type stub struct {
 	pkg          *types.Package
 	imports      map[string]bool
-	declarations map[string]string // by name
+	declarations map[string]string // The key is the declared name.
 }
 
 // qualifier returns the name under which another package is known, and imports it.
@@ -83,20 +83,21 @@ func (w stubWriter) declare(object types.Object) {
 	if object.Pkg() == nil || !isOurs(object.Pkg().Path()) {
 		return
 	}
-	s, name := w.stubOf(object.Pkg()), object.Name()
+	s := w.stubOf(object.Pkg())
+	name := object.Name()
 	if _, declared := s.declarations[name]; declared {
 		return
 	}
-	s.declarations[name] = "" // ends the recursion for a type that names itself
+	s.declarations[name] = "" // This ends the recursion for a type that refers to itself.
 	switch object := object.(type) {
 	case *types.Const:
-		typeName := w.spell(s, object.Type())
+		typeName := w.typeString(s, object.Type())
 		if strings.HasPrefix(typeName, "untyped ") {
 			typeName = ""
 		}
 		s.declarations[name] = fmt.Sprintf("const %s %s = %s", name, typeName, object.Val().ExactString())
 	case *types.Var:
-		s.declarations[name] = fmt.Sprintf("var %s %s", name, w.spell(s, object.Type()))
+		s.declarations[name] = fmt.Sprintf("var %s %s", name, w.typeString(s, object.Type()))
 	case *types.Func:
 		s.declarations[name] = "func " + w.function(s, object)
 	case *types.TypeName:
@@ -105,13 +106,13 @@ func (w stubWriter) declare(object types.Object) {
 }
 
 func (w stubWriter) function(s *stub, f *types.Func) string {
-	return f.Name() + strings.TrimPrefix(w.spell(s, f.Type()), "func")
+	return f.Name() + strings.TrimPrefix(w.typeString(s, f.Type()), "func")
 }
 
 func (w stubWriter) typeDeclaration(s *stub, object *types.TypeName) string {
 	named, isDefined := object.Type().(*types.Named)
 	if !isDefined {
-		return fmt.Sprintf("type %s = %s", w.spell(s, object.Type()), w.spell(s, types.Unalias(object.Type())))
+		return fmt.Sprintf("type %s = %s", w.typeString(s, object.Type()), w.typeString(s, types.Unalias(object.Type())))
 	}
 	var definition string
 	switch underlying := named.Underlying().(type) {
@@ -120,19 +121,19 @@ func (w stubWriter) typeDeclaration(s *stub, object *types.TypeName) string {
 	case *types.Interface:
 		definition = w.methodSet(s, underlying)
 	default:
-		definition = w.spell(s, underlying)
+		definition = w.typeString(s, underlying)
 	}
 	var methods []string
 	for method := range named.Methods() {
 		if method.Exported() {
-			methods = append(methods, fmt.Sprintf("\nfunc (%s) %s", w.spell(s, method.Signature().Recv().Type()), w.function(s, method)))
+			methods = append(methods, fmt.Sprintf("\nfunc (%s) %s", w.typeString(s, method.Signature().Recv().Type()), w.function(s, method)))
 		}
 	}
 	slices.Sort(methods)
-	return fmt.Sprintf("\ntype %s %s\n%s\n", w.spell(s, named), definition, strings.Join(methods, ""))
+	return fmt.Sprintf("\ntype %s %s\n%s\n", w.typeString(s, named), definition, strings.Join(methods, ""))
 }
 
-// structure keeps of the private fields only whether they let values be compared.
+// structure writes a struct type. It leaves out the private fields, but records if one of them keeps values from being compared.
 func (w stubWriter) structure(s *stub, structure *types.Struct) string {
 	var lines []string
 	privateFieldsCompare := true
@@ -140,10 +141,10 @@ func (w stubWriter) structure(s *stub, structure *types.Struct) string {
 		field := structure.Field(i)
 		var line string
 		switch {
-		case field.Embedded(): // even a private one can promote exported members
-			line = w.spell(s, field.Type())
+		case field.Embedded(): // Even a private embedded field can promote exported members.
+			line = w.typeString(s, field.Type())
 		case field.Exported():
-			line = field.Name() + " " + w.spell(s, field.Type())
+			line = field.Name() + " " + w.typeString(s, field.Type())
 		default:
 			privateFieldsCompare = privateFieldsCompare && types.Comparable(field.Type())
 			continue
@@ -159,7 +160,8 @@ func (w stubWriter) structure(s *stub, structure *types.Struct) string {
 	return "struct {\n" + strings.Join(lines, "\n") + "\n}"
 }
 
-// methodSet keeps of an interface's private methods only that there are some, which means that it may gain methods.
+// methodSet writes an interface type. One placeholder stands for all private methods. They matter because no other module can
+// implement such an interface, which may therefore gain methods.
 func (w stubWriter) methodSet(s *stub, methods *types.Interface) string {
 	var lines []string
 	sealed := false
@@ -176,8 +178,8 @@ func (w stubWriter) methodSet(s *stub, methods *types.Interface) string {
 	return "interface {\n" + strings.Join(lines, "\n") + "\n}"
 }
 
-// spell writes a type as s would, and declares the types of ours that it names.
-func (w stubWriter) spell(s *stub, t types.Type) string {
+// typeString returns a type as it is written in the package of s, and declares those of our types that it refers to.
+func (w stubWriter) typeString(s *stub, t types.Type) string {
 	w.declareTypesIn(t)
 	return types.TypeString(t, s.qualifier)
 }
@@ -187,7 +189,7 @@ func (w stubWriter) declareTypesIn(t types.Type) {
 	case interface {
 		Obj() *types.TypeName
 		TypeArgs() *types.TypeList
-	}: // a defined type or an alias
+	}: // This is a defined type or an alias.
 		w.declare(t.Obj())
 		for argument := range t.TypeArgs().Types() {
 			w.declareTypesIn(argument)

@@ -14,11 +14,13 @@ import (
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 
-// sh runs a script in a new directory outside the checkout, which is in $REPO.
+// sh runs a script in a new directory outside the checkout, and returns its output. The checkout's path is in $REPO.
 func sh(t *testing.T, script string, variables ...string) string {
 	t.Helper()
 	cmd := exec.Command("bash", "-euo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = t.TempDir(), append(append(os.Environ(), variables...), "REPO="+testkit.Repository(""))
+	cmd.Dir = t.TempDir()
+	cmd.Env = append(os.Environ(), variables...)
+	cmd.Env = append(cmd.Env, "REPO="+testkit.Repository(""))
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)
@@ -32,6 +34,7 @@ func TestArchives(t *testing.T) {
 	}
 	for arch, machine := range map[string]string{"amd64": "X86-64", "arm64": "AArch64"} {
 		headers := sh(t, `tar -xzf "$REPO"/dist/*_`+arch+`.tar.gz; test -s */completions/otelrdma.zsh; readelf -hl */otelrdma`)
+		// Only a dynamically linked binary has an INTERP header.
 		if !strings.Contains(headers, machine) || strings.Contains(headers, "INTERP") {
 			t.Errorf("not a static binary for %s:\n%s", arch, headers)
 		}
@@ -52,7 +55,7 @@ func TestInstalledPackageDoesTheMainJob(t *testing.T) {
 	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
 }
 
-// The commands are those of docs/embedding.md.
+// This test runs the commands of docs/embedding.md, so that the manual cannot go out of date.
 func TestOutsideModuleTakesTheLibraryFromGit(t *testing.T) {
 	commands := testkit.Blocks(t, "docs/embedding.md", "sh")[1]
 	receiver := testkit.Receiver(t)
