@@ -1,21 +1,21 @@
 package ports
 
 import (
-	descriptor "github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/family/ports/hints"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // Descriptor describes the families port, mlx5 and ethtool, which share their sources. They add no line to top,
 // because the table of ports is top's own main view.
-func Descriptor() descriptor.Descriptor {
-	return descriptor.Descriptor{
+func Descriptor() family.Descriptor {
+	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyPort, semconv.FamilyMLX5, semconv.FamilyEthtool},
-		Sources: Family,
-		Doctor:  descriptor.Doctor{Hints: hints.All, Review: hints.Review, Summary: hints.Summary},
-		Top:     descriptor.Top{CPUColumns: []descriptor.CPUColumn{{Title: "IRQ", Metric: semconv.DeviceInterrupts}}},
-		Manual: descriptor.Manual{
-			SeriesCounts: []descriptor.DemoDevice{
+		Sources: sources,
+		Doctor:  family.Doctor{Hints: hints.All, Review: hints.Review, Summary: hints.Summary},
+		Top:     family.Top{CPUColumns: []family.CPUColumn{{Title: "IRQ", Metric: semconv.DeviceInterrupts}}},
+		Manual: family.Manual{
+			SeriesCounts: []family.DemoDevice{
 				{Name: "mlx5_0", Description: "mlx5, InfiniBand"},
 				{Name: "mlx5_1", Description: "mlx5, RoCE with PFC on one priority"},
 				{Name: "rxe0", Description: "Soft-RoCE"},
@@ -23,7 +23,7 @@ func Descriptor() descriptor.Descriptor {
 			Coverage:       coverage,
 			Availabilities: availabilities(),
 			Omissions:      omissions(),
-			Page:           &descriptor.Page{Path: "docs/drivers.md", Text: driversPage},
+			Page:           &family.Page{Path: "docs/drivers.md", Text: driversPage},
 		},
 	}
 }

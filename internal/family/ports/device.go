@@ -3,7 +3,6 @@ package ports
 import (
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -14,142 +13,206 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// device is what the sources of one device share.
+// device is what the sources of one device have in common.
 type device struct {
 	*view
 	rdma     *rdma.Device
-	queues   *queues
+	lanes    *deviceLanes
 	identity series.Identity
-	virtual  bool
-
-	// portsChanged is set by a port of an embedded switch that has found another netdev behind it.
-	portsChanged atomic.Bool
-
-	// bonded says that a netdev of an mlx5 device had a master when the device was first read.
+	// virtual is set for a virtual or scalable function.
+	virtual bool
+	// bonded is set for an mlx5 device if one of its netdevs had a master when the device was first read.
 	bonded bool
+
+	// rolesOutdated is set when something new is known of what is behind a port of an embedded switch.
+	// The device's next read then decides the roles of its ports again.
+	rolesOutdated atomic.Bool
+}
+
+// deviceLanes limit how many reads can be stuck in one device: one in each lane. They stay with the device when it
+// is renamed, so that a new name does not get a second read stuck.
+type deviceLanes struct {
+	counters schedule.Lane
+	link     schedule.Lane
+	owners   schedule.Lane
+	// gate keeps the other reads away while the device does not answer for its ports' counters.
+	gate schedule.Gate
 }
 
 func (d *device) labels(out *collect.Output) *collect.Labels {
-	return out.Labels().Text(semconv.DeviceNameKey, d.rdma.Name()).Text(semconv.PodUIDKey, d.podUID).Int(semconv.NamespaceKey, d.namespace)
+	return out.Labels().
+		Text(semconv.DeviceNameKey, d.rdma.Name()).
+		Text(semconv.PodUIDKey, d.podUID).
+		Int(semconv.NamespaceKey, d.namespace)
 }
 
-// source returns one of the device's sources. The settings' rank holds for a physical function.
-func (d *device) source(key string, settings schedule.Settings, read func(*collect.Output) error) *collect.Source {
+// newSource returns a source that belongs to the device.
+func (d *device) newSource(key string, settings schedule.Settings, read func(*collect.Output) error) *collect.Source {
 	if d.virtual {
+		// A host can have hundreds of these. If time runs short, its physical functions matter more.
 		settings.Rank = max(settings.Rank, schedule.Second)
 	}
-	source := &collect.Source{Key: key, Family: d.name, Device: d.rdma.Name(), Identity: d.identity, Schedule: settings, Read: read}
+	source := &collect.Source{
+		Key:      key,
+		Family:   d.family,
+		Device:   d.rdma.Name(),
+		Identity: d.identity,
+		Schedule: settings,
+		Read:     read,
+	}
 	if !d.isOwn() && !d.OneShot {
-		source.Origin = series.Unknown // What a device counted before we saw it in a pod may be another pod's.
+		// What a device has counted before we saw it in a pod may be another pod's.
+		source.Origin = series.Unknown
 	}
 	return source
 }
 
-// underRTNL is the schedule of a read that takes the RTNL lock. If the firmware hung meanwhile, nobody on the host could
-// change or even list a netdev. So only one such read runs at a time, after all else, and only if the device has just answered.
+// underRTNL returns the schedule of a read that takes the RTNL lock. If the firmware hung during such a read, nobody
+// on the host could change or even list a netdev. So only one runs at a time, after all other reads, and only if the
+// device has answered in the same collection.
 func (d *device) underRTNL() schedule.Settings {
-	return schedule.Settings{Rank: schedule.Last, Lane: &d.rtnl, Gate: &d.queues.gate, Access: schedule.Risky}
+	return schedule.Settings{
+		Rank:   schedule.Last,
+		Lane:   &d.rtnlLane,
+		Gate:   &d.lanes.gate,
+		Access: schedule.Risky,
+	}
 }
 
-// deviceReader reads what belongs to no port.
+// errNotCountedInHealth is returned, even after a good read, by the sources that take the RTNL lock and are accounted
+// for under the device's own reader: those of a netdev's speed and of a netdev's port name.
+//
+// All devices share the lane of these sources. If one device hangs in it, the sources of the others wait, and the
+// engine would set rdma.reader.up to 0 for each of those healthy devices. But the engine ignores the waiting of a source
+// whose last read returned an error of absence, so these return one. The values, children and failures that they have
+// reported still count, and so does a read of their own that is stuck.
+var errNotCountedInHealth = fault.Absent("netdev", "it has no counters of its own", "")
+
+// deviceReader reads what belongs to the device as a whole, and names its ports as its children.
 type deviceReader struct {
 	*device
-	describedAt time.Time
-	description rdma.Identity
-	pcie        topology.PCIePath
-	numbers     []int
-	ports       *portList
-	hardware    *hardwareMap
+
+	description      rdma.Identity
+	pciePath         topology.PCIePath
+	descriptionTimer refreshTimer
+
+	portNumbers []int
+	// ports and hardware are nil until the first read.
+	ports    *portList
+	hardware *hardwareMap
 }
 
-func (v *view) newDevice(d *device) *collect.Source {
-	r := &deviceReader{device: d}
-	// It has no gate, since most of the time it asks the firmware nothing, and so its answer shows nothing.
-	source := r.source(d.rdma.Name(), schedule.Settings{Lane: &d.queues.counters}, r.read)
-	source.Close = func() { r.ports.close() }
+func (v *view) newDevice(rdmaDevice *rdma.Device, lanes *deviceLanes, identity series.Identity) *collect.Source {
+	r := &deviceReader{device: &device{
+		view:     v,
+		rdma:     rdmaDevice,
+		lanes:    lanes,
+		identity: identity,
+		virtual:  rdmaDevice.Virtual(),
+	}}
+	// This source has no gate. Most of its reads ask the firmware nothing, so they do not show that the firmware works.
+	source := r.newSource(rdmaDevice.Name(), schedule.Settings{Lane: &lanes.counters}, r.read)
+	source.Close = r.closePorts
 	return source
 }
 
 func (r *deviceReader) read(out *collect.Output) error {
-	numbers, err := r.rdma.Ports()
+	portNumbers, err := r.rdma.Ports()
 	if err != nil && !fault.IsAbsent(err) {
 		return err
 	}
-	if !slices.Equal(numbers, r.numbers) {
-		r.describedAt = time.Time{} // it was still being set up
-	}
-	before := r.description
-	if r.due(&r.describedAt) {
-		r.describe()
-	}
-	sameKind := before.Driver == r.description.Driver && before.Switchdev == r.description.Switchdev && before.SubDevice == r.description.SubDevice
-	if r.ports == nil || !sameKind || !slices.Equal(numbers, r.numbers) {
-		r.makePorts(numbers)
-	}
-	portsErr := r.ports.addTo(out)
+	r.refresh(portNumbers)
+	portsErr := r.ports.addChildren(out)
 
 	labels := r.labels(out)
-	r.reportIdentity(out, labels)
+	r.reportInfo(out, labels)
 	r.reportPCIe(out, labels)
-	if r.Wants(r.resources) {
-		out.Begin(nil, "resources")
-		resources, err := r.rdma.Resources()
-		out.Fail(err)
-		for _, resource := range resources {
-			out.Level(r.resources, labels.Text(semconv.ResourceTypeKey, resource.Name), resource.Value)
-		}
-	}
-	if r.Wants(r.interrupts) && !r.description.SubDevice { // they are its parent's
-		r.reportInterrupts(out, labels)
-	}
-	if r.UnsafeReads && r.hardware.wantsAny(true) {
-		out.Begin(nil, "hw_counters")
-		counters, err := r.rdma.UnsafeHardwareCounters()
-		out.Fail(err)
-		r.hardware.report(out, labels, counters, false)
-	}
+	r.readResources(out, labels)
+	r.readInterrupts(out, labels)
+	r.readHardwareCounters(out, labels)
 	return portsErr
 }
 
-func (r *deviceReader) describe() {
-	driver := r.description.Driver
-	r.description = r.rdma.Identity()
-	if r.description.Driver == "" {
-		r.description.Driver = driver // a passing failure must not move every series
+// refresh keeps the description of the device up to date, and makes the ports anew if they no longer fit it.
+func (r *deviceReader) refresh(portNumbers []int) {
+	hasOtherPorts := !slices.Equal(portNumbers, r.portNumbers)
+	before := r.description
+	// If the ports have changed, the driver was still setting the device up when it was described.
+	if hasOtherPorts || r.descriptionTimer.isDue(r.kernelHost()) {
+		r.descriptionTimer.restart()
+		r.describe()
 	}
-	wantsPCIe := r.Wants(r.pcieSpeed, r.pcieMaxSpeed, r.pcieWidth, r.pcieMaxWidth, r.pathSpeed, r.pathMaxSpeed, r.pathWidth, r.pathMaxWidth)
-	if wantsPCIe && !r.virtual {
-		r.pcie = topology.DeviceFunction(r.kernelHost(), r.rdma.Name()).PCIePath()
+	if r.ports == nil || hasOtherPorts || !isSameKind(before, r.description) {
+		r.makePorts(portNumbers)
 	}
 }
 
-func (r *deviceReader) makePorts(numbers []int) {
+// isSameKind reports whether two descriptions agree in all that decides how the ports are read.
+func isSameKind(a, b rdma.Identity) bool {
+	return a.Driver == b.Driver && a.Switchdev == b.Switchdev && a.SubDevice == b.SubDevice
+}
+
+func (r *deviceReader) describe() {
+	lastDriver := r.description.Driver
+	r.description = r.rdma.Identity()
+	if r.description.Driver == "" {
+		// The driver decides to which metric each counter goes, so one failed read must not make us forget it.
+		r.description.Driver = lastDriver
+	}
+	// A virtual function has no PCIe link of its own.
+	if r.wantsPCIe() && !r.virtual {
+		r.pciePath = topology.DeviceFunction(r.kernelHost(), r.rdma.Name()).PCIePath()
+	}
+}
+
+func (r *deviceReader) makePorts(portNumbers []int) {
 	driver := driverNamed(r.description.Driver)
 	if r.ports == nil && driver == mlx5 {
 		r.bonded = r.netdevHasMaster()
 	}
-	r.numbers = slices.Clone(numbers)
-	r.hardware = newHardwareMap(r.device, driver, r.deviceCounter, r.deviceGauge)
-	// Only in switchdev mode are a device's counters its own, and not the sum of its ports'.
-	r.hardware.catchAllOnly = driver != mlx5
-	r.ports.close()
-	r.ports = r.newPortList(r.numbers, driver, r.description)
+	r.portNumbers = slices.Clone(portNumbers)
+	r.hardware = newDeviceHardwareMap(r.device, driver)
+	r.closePorts()
+	r.ports = r.newPortList(r.portNumbers, driver, r.description)
 }
 
-func (r *deviceReader) reportIdentity(out *collect.Output, labels *collect.Labels) {
-	if id := &r.description; r.Wants(r.deviceInfo) {
-		out.Level(r.deviceInfo, labels.
-			Text(semconv.DriverKey, id.Driver).Text(semconv.FirmwareKey, id.Firmware).Text(semconv.ModelKey, id.Model).
-			Text(semconv.BoardKey, id.Board).Text(semconv.GUIDKey, id.GUID).Text(semconv.PCIAddressKey, id.PCIAddress).
-			Int(semconv.NUMANodeKey, id.NUMANode).Bool(semconv.VirtualKey, id.Virtual).
-			Text(semconv.ParentNameKey, id.ParentName).Text(semconv.ParentPCIAddressKey, id.ParentPCIAddress), 1)
+func (r *deviceReader) closePorts() {
+	if r.ports != nil {
+		r.ports.close()
 	}
 }
 
-func (r *deviceReader) reportPCIe(out *collect.Output, labels *collect.Labels) {
-	if len(r.pcie) == 0 {
+func (r *deviceReader) reportInfo(out *collect.Output, labels *collect.Labels) {
+	if !r.Wants(r.metrics.deviceInfo) {
 		return
 	}
+	d := &r.description
+	labels = labels.
+		Text(semconv.DriverKey, d.Driver).
+		Text(semconv.FirmwareKey, d.Firmware).
+		Text(semconv.ModelKey, d.Model).
+		Text(semconv.BoardKey, d.Board).
+		Text(semconv.GUIDKey, d.GUID).
+		Text(semconv.PCIAddressKey, d.PCIAddress).
+		Int(semconv.NUMANodeKey, d.NUMANode).
+		Bool(semconv.VirtualKey, d.Virtual).
+		Text(semconv.ParentNameKey, d.ParentName).
+		Text(semconv.ParentPCIAddressKey, d.ParentPCIAddress)
+	out.Level(r.metrics.deviceInfo, labels, 1)
+}
+
+func (r *deviceReader) wantsPCIe() bool {
+	m := &r.metrics
+	return r.Wants(m.pcieSpeed, m.pcieMaxSpeed, m.pcieWidth, m.pcieMaxWidth) ||
+		r.Wants(m.pathSpeed, m.pathMaxSpeed, m.pathWidth, m.pathMaxWidth)
+}
+
+// reportPCIe reports the card's own link, and the slowest link between the card and the root.
+func (r *deviceReader) reportPCIe(out *collect.Output, labels *collect.Labels) {
+	if len(r.pciePath) == 0 {
+		return
+	}
+	// A speed or a width of 0 is one that is not known.
 	report := func(speed, width *collect.Metric, rate topology.PCIeRate) {
 		if rate.Speed > 0 {
 			out.Level(speed, labels, rate.Speed)
@@ -158,20 +221,52 @@ func (r *deviceReader) reportPCIe(out *collect.Output, labels *collect.Labels) {
 			out.Level(width, labels, rate.Width)
 		}
 	}
-	report(r.pcieSpeed, r.pcieWidth, r.pcie[0].Current)
-	report(r.pcieMaxSpeed, r.pcieMaxWidth, r.pcie[0].LowerMax)
-	current, limit := r.pcie.Bottleneck()
-	report(r.pathSpeed, r.pathWidth, current)
-	report(r.pathMaxSpeed, r.pathMaxWidth, limit)
+	m := &r.metrics
+	ownLink := r.pciePath[0]
+	report(m.pcieSpeed, m.pcieWidth, ownLink.Current)
+	report(m.pcieMaxSpeed, m.pcieMaxWidth, ownLink.LowerMax)
+
+	current, limit := r.pciePath.Bottleneck()
+	report(m.pathSpeed, m.pathWidth, current)
+	report(m.pathMaxSpeed, m.pathMaxWidth, limit)
 }
 
-func (r *deviceReader) reportInterrupts(out *collect.Output, labels *collect.Labels) {
-	interrupts, err := r.rdma.Interrupts()
+// readResources reports how many objects of each type the device has (fill_res_info in core/nldev.c).
+func (r *deviceReader) readResources(out *collect.Output, labels *collect.Labels) {
+	if !r.Wants(r.metrics.resources) {
+		return
+	}
+	out.Begin(nil, "resources")
+	resources, err := r.rdma.Resources()
+	out.Fail(err)
+	for _, resource := range resources {
+		out.Level(r.metrics.resources, labels.Text(semconv.ResourceTypeKey, resource.Name), resource.Value)
+	}
+}
+
+func (r *deviceReader) readInterrupts(out *collect.Output, labels *collect.Labels) {
+	// A sub-device is on its parent's PCI function, so it would repeat the parent's interrupts.
+	if !r.Wants(r.metrics.interrupts) || r.description.SubDevice {
+		return
+	}
 	out.Begin(nil, "interrupts")
+	interrupts, err := r.rdma.Interrupts()
 	out.Fail(err)
 	for _, interrupt := range interrupts {
+		// The kernel counts in 32 bits for each CPU. When an interrupt is allocated anew, all of its CPUs start again.
 		out.BeginClearedTogether(nil, "interrupts")
-		out.CountPerCPU(r.interrupts, labels, interrupt.PerCPU,
-			series.Reading{Rule: series.Wraps, Part: series.Part{Name: interrupt.Number}})
+		reading := series.Reading{Rule: series.Wraps, Part: series.Part{Name: interrupt.Number}}
+		out.CountPerCPU(r.metrics.interrupts, labels, interrupt.PerCPU, reading)
 	}
+}
+
+// readHardwareCounters reads the device's own hw_counters/. [rdma.Device.UnsafeHardwareCounters] says why that is unsafe.
+func (r *deviceReader) readHardwareCounters(out *collect.Output, labels *collect.Labels) {
+	if !r.UnsafeReads || !r.hardware.wantsAny(withTraffic) {
+		return
+	}
+	out.Begin(nil, "hw_counters")
+	counters, err := r.rdma.UnsafeHardwareCounters()
+	out.Fail(err)
+	r.hardware.report(out, labels, counters, withoutTraffic)
 }

@@ -12,55 +12,66 @@ import (
 // driver says what a driver's hardware counters mean. The kernel gives neither their kind nor their width.
 // The tables are in hardware_names.go.
 type driver struct {
-	name  string   // empty only for unknownDriver
-	buses []string // how the names of its devices' bus drivers begin
+	// name is that of the RDMA driver. It is empty only for unknownDriver.
+	name string
+	// buses has the prefixes of the names of the bus drivers that its devices' functions are bound to.
+	buses []string
 
 	// hasStandard is set if the driver's traffic is in counters/ and in no hardware counter that is always there.
 	hasStandard bool
 	// countsNoTraffic is set if the driver has no counter of a port's traffic at all.
 	countsNoTraffic bool
-	// trafficWraps is set if the traffic in counters/ has 32 bits and wraps, where others' stops at its maximum.
+	// trafficWraps is set if the traffic in counters/ has 32 bits and wraps. With other drivers it stops at its maximum.
 	trafficWraps bool
 
-	// These are lists of patterns, as matches takes them.
-	growing string // counters that only grow
-	levels  string // values that rise and fall, even if growing matches them too
-	narrow  string // counters that wrap at 32 bits
-	wide    string // counters that do not, even if narrow matches them too
+	// The next four are lists of globs, in the form that [matches] takes.
 
-	feeds []Feed
+	// growing matches the counters that only grow.
+	growing string
+	// levels matches the values that rise and fall. It takes precedence over growing.
+	levels string
+	// narrow matches the counters that wrap at 32 bits.
+	narrow string
+	// wide matches counters of 64 bits. It takes precedence over narrow.
+	wide string
+
+	feeds []metricFeed
 }
 
-// Feed says which of a driver's counters give a vendor-neutral metric.
-type Feed struct {
-	Metric, Direction string
-	// Spellings are the names under which versions of the driver have the value. Each is a list of counters to be
+// metricFeed says which of a driver's counters give a vendor-neutral metric.
+type metricFeed struct {
+	metricName string
+	// direction is empty for a metric that has none.
+	direction string
+	// spellings are the names under which versions of the driver have the value. Each is a list of counters to be
 	// added up. A port uses the first spelling that it has, and never two.
-	Spellings [][]string
+	spellings [][]string
 }
 
-func (f Feed) isTraffic() bool { return f.Metric == semconv.PortIO || f.Metric == semconv.PortPackets }
+func (f metricFeed) isTraffic() bool {
+	return f.metricName == semconv.PortIO || f.metricName == semconv.PortPackets
+}
 
 // feed takes each spelling as one name, or as several with " + " between them. A name may hold spaces.
-func feed(metric string, spellings ...string) Feed {
-	f := Feed{Metric: metric}
+func feed(metricName string, spellings ...string) metricFeed {
+	f := metricFeed{metricName: metricName}
 	for _, spelling := range spellings {
-		f.Spellings = append(f.Spellings, strings.Split(spelling, " + "))
+		f.spellings = append(f.spellings, strings.Split(spelling, " + "))
 	}
 	return f
 }
 
 // received is feed for the receiving direction of a metric.
-func received(metric string, spellings ...string) Feed {
-	f := feed(metric, spellings...)
-	f.Direction = semconv.Receive
+func received(metricName string, spellings ...string) metricFeed {
+	f := feed(metricName, spellings...)
+	f.direction = semconv.Receive
 	return f
 }
 
 // sent is feed for the sending direction of a metric.
-func sent(metric string, spellings ...string) Feed {
-	f := feed(metric, spellings...)
-	f.Direction = semconv.Transmit
+func sent(metricName string, spellings ...string) metricFeed {
+	f := feed(metricName, spellings...)
+	f.direction = semconv.Transmit
 	return f
 }
 
@@ -78,15 +89,16 @@ func (d *driver) rule(name string) series.Rule {
 	return series.Wide
 }
 
-// grows reports whether the named hardware counter is known to only grow.
-func (f *family) grows(d *driver, name string) bool {
+// onlyGrows reports whether the named hardware counter is known to only grow.
+func (s *shared) onlyGrows(d *driver, name string) bool {
 	if d == mlx5 {
 		// The catalogue lists mlx5's counters. A representor's port has them with a prefix.
-		return f.mlx5[strings.TrimPrefix(name, "vport_")] != nil
+		return s.metrics.mlx5ByCounter[strings.TrimPrefix(name, "vport_")] != nil
 	}
 	return matches(d.growing, name) && !matches(d.levels, name)
 }
 
+// drivers lists the RDMA drivers that are known.
 var drivers = []*driver{
 	mlx5, mlx4, bnxt, irdma, ionic, hns, efa, erdma, mana, omniPath("hfi1"), omniPath("hfi2"), cxgb4, rxe,
 
@@ -102,6 +114,7 @@ var drivers = []*driver{
 	{name: "siw", buses: []string{"siw"}, countsNoTraffic: true},
 }
 
+// unknownDriver stands for any other driver. All of its hardware counters are exported as gauges.
 var unknownDriver = &driver{}
 
 // driverNamed returns the RDMA driver of a device whose parent is bound to the named bus driver.
@@ -112,11 +125,4 @@ func driverNamed(bus string) *driver {
 		}
 	}
 	return unknownDriver
-}
-
-// Feeds visits what each driver gives to the vendor-neutral metrics, for the manual.
-func Feeds(visit func(driver string, feeds []Feed)) {
-	for _, d := range drivers {
-		visit(d.name, d.feeds)
-	}
 }

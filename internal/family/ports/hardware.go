@@ -1,108 +1,171 @@
 package ports
 
 import (
+	"math"
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/series"
-	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// hardwareMap sends the hardware counters of one port or device to their metrics.
+// hardwareMap reports the hardware counters of one port or device: those that its driver defines, and that the kernel
+// shows in hw_counters/ (core/sysfs.c). Each is exported under its own name, and some also feed a vendor-neutral metric.
 type hardwareMap struct {
 	*device
-	driver         *driver
-	counter, gauge *collect.Metric // for those without a metric of their own
-	catchAllOnly   bool            // no vendor-neutral metric is fed
-	routes         map[string]*route
-	feeds          []*activeFeed
-	want           func(name string) bool
+	driver *driver
+	// catchAllCounter and catchAllGauge take the counters that have no metric of their own.
+	catchAllCounter *collect.Metric
+	catchAllGauge   *collect.Metric
+	feeds           []*activeFeed
+	// skipsFeeds is set if no vendor-neutral metric is to be fed.
+	skipsFeeds bool
+	// routes has the counters that have been seen so far, by their names.
+	routes map[string]*hardwareRoute
 }
 
-// route says where one hardware counter goes.
-type route struct {
-	metric   *collect.Metric
-	catchAll bool // the metric is shared, and an attribute has the counter's name
+// These say whether a hardwareMap is to feed rdma.port.io and rdma.port.packets.
+const (
+	withTraffic    = true
+	withoutTraffic = false
+)
+
+// hardwareRoute says where one hardware counter goes.
+type hardwareRoute struct {
+	metric *collect.Metric
+	// catchAll is set if the metric is shared, so that an attribute has to carry the counter's name.
+	catchAll bool
+	// unknown is set if the driver's table has the name neither as a counter nor as a level. It is exported as a gauge.
 	unknown  bool
 	rule     series.Rule
 	identity series.Identity
-	feeds    []*activeFeed // those that have the counter in one of their spellings
+	// feeds are those that have the counter in one of their spellings.
+	feeds []*activeFeed
 }
 
-// activeFeed is a Feed of one port or device.
+// activeFeed is a metricFeed of one port or device.
 type activeFeed struct {
-	Feed
+	metricFeed
 	metric *collect.Metric
 	// chosen is the first spelling that was present, or nil before any was. It never changes: if a failed read
 	// made the series move to another counter and back, both would count what happened in between.
 	chosen []string
 }
 
-// takes reports whether the named counter, which is one of counters, belongs to the feed's spelling.
-func (f *activeFeed) takes(name string, counters []rdma.Counter) bool {
-	if f.chosen == nil {
-		f.chosen = firstPresent(f.Spellings, counters)
+// chooseSpelling chooses the first spelling of which any name is among counters, unless one has been chosen before.
+func (f *activeFeed) chooseSpelling(counters []rdma.Counter) {
+	if f.chosen != nil {
+		return
 	}
-	return slices.Contains(f.chosen, name)
-}
-
-// firstPresent returns the first spelling of which any name is among counters.
-func firstPresent(spellings [][]string, counters []rdma.Counter) []string {
-	for _, spelling := range spellings {
+	for _, spelling := range f.spellings {
 		if slices.ContainsFunc(counters, func(c rdma.Counter) bool { return slices.Contains(spelling, c.Name) }) {
-			return spelling
+			f.chosen = spelling
+			return
 		}
 	}
-	return nil
 }
 
-func newHardwareMap(d *device, driver *driver, counter, gauge *collect.Metric) *hardwareMap {
-	h := &hardwareMap{device: d, driver: driver, counter: counter, gauge: gauge, routes: map[string]*route{}}
-	for _, feed := range driver.feeds {
-		h.feeds = append(h.feeds, &activeFeed{Feed: feed, metric: collect.Named(feed.Metric)})
+func newPortHardwareMap(d *device, driver *driver) *hardwareMap {
+	return newHardwareMap(d, driver, d.metrics.hardwareCounter, d.metrics.hardwareGauge)
+}
+
+func newDeviceHardwareMap(d *device, driver *driver) *hardwareMap {
+	h := newHardwareMap(d, driver, d.metrics.deviceCounter, d.metrics.deviceGauge)
+	// An mlx5 device has counters only in switchdev mode, where they are its own (hw/mlx5/counters.c). Those of other
+	// drivers may repeat what their ports count, and would then be in the vendor-neutral metrics twice.
+	h.skipsFeeds = driver != mlx5
+	return h
+}
+
+func newHardwareMap(d *device, driver *driver, catchAllCounter, catchAllGauge *collect.Metric) *hardwareMap {
+	h := &hardwareMap{
+		device:          d,
+		driver:          driver,
+		catchAllCounter: catchAllCounter,
+		catchAllGauge:   catchAllGauge,
+		routes:          map[string]*hardwareRoute{},
 	}
-	h.want = func(name string) bool {
-		r := h.route(name)
-		return d.Wants(r.metric) || slices.ContainsFunc(r.feeds, func(feed *activeFeed) bool { return d.Wants(feed.metric) })
+	for _, feed := range driver.feeds {
+		h.feeds = append(h.feeds, &activeFeed{metricFeed: feed, metric: collect.Named(feed.metricName)})
 	}
 	return h
 }
 
-// wantsAny reports whether anything is selected that the driver's counters could give, with or without traffic.
-func (h *hardwareMap) wantsAny(traffic bool) bool {
-	if h.Wants(h.counter, h.gauge) || h.driver == mlx5 && h.WantsFamily(semconv.FamilyMLX5) {
-		return true
-	}
-	return slices.ContainsFunc(h.feeds, func(f *activeFeed) bool { return (traffic || !f.isTraffic()) && h.Wants(f.metric) })
+// wants reports whether the named counter gives any metric that is selected.
+func (h *hardwareMap) wants(name string) bool {
+	route := h.route(name)
+	return h.Wants(route.metric) || slices.ContainsFunc(route.feeds, func(feed *activeFeed) bool { return h.Wants(feed.metric) })
 }
 
-// unknown reports whether the driver's table has the name neither as a counter nor as a level.
-// Such a value is exported as a gauge.
-func (h *hardwareMap) unknown(name string) bool { return h.route(name).unknown }
+// wantsAny reports whether any metric is selected that the driver's counters could give.
+func (h *hardwareMap) wantsAny(includeTraffic bool) bool {
+	if h.Wants(h.catchAllCounter, h.catchAllGauge) {
+		return true
+	}
+	if h.driver == mlx5 && h.WantsFamily(semconv.FamilyMLX5) {
+		return true
+	}
+	return slices.ContainsFunc(h.feeds, func(feed *activeFeed) bool {
+		return (includeTraffic || !feed.isTraffic()) && h.Wants(feed.metric)
+	})
+}
 
-func (h *hardwareMap) route(name string) *route {
-	if r := h.routes[name]; r != nil {
-		return r
+// route returns the route of the named counter. Finding one takes many comparisons with globs, so it is kept.
+func (h *hardwareMap) route(name string) *hardwareRoute {
+	route := h.routes[name]
+	if route == nil {
+		route = h.newRoute(name)
+		h.routes[name] = route
 	}
-	r := &route{metric: h.gauge, catchAll: true, rule: h.driver.rule(name)}
-	r.identity = h.identityOf(name, r.rule)
+	return route
+}
+
+func (h *hardwareMap) newRoute(name string) *hardwareRoute {
+	rule := h.driver.rule(name)
+	route := &hardwareRoute{
+		rule:     rule,
+		identity: h.identityOf(name, rule),
+		feeds:    h.feedsOf(name),
+	}
 	switch {
-	case h.driver == mlx5 && h.mlx5[name] != nil:
-		r.metric, r.catchAll = h.mlx5[name], false
-	case h.grows(h.driver, name):
-		r.metric = h.counter
+	case h.driver == mlx5 && h.metrics.mlx5ByCounter[name] != nil:
+		route.metric = h.metrics.mlx5ByCounter[name]
+	case h.onlyGrows(h.driver, name):
+		route.metric = h.catchAllCounter
+		route.catchAll = true
 	default:
-		r.unknown = !matches(h.driver.levels, name)
+		route.metric = h.catchAllGauge
+		route.catchAll = true
+		route.unknown = !matches(h.driver.levels, name)
 	}
+	return route
+}
+
+// feedsOf returns the feeds that have the named counter in any of their spellings.
+func (h *hardwareMap) feedsOf(name string) []*activeFeed {
+	if h.skipsFeeds {
+		return nil
+	}
+	var feeds []*activeFeed
 	for _, feed := range h.feeds {
-		if !h.catchAllOnly && slices.Contains(slices.Concat(feed.Spellings...), name) {
-			r.feeds = append(r.feeds, feed)
+		if slices.Contains(slices.Concat(feed.spellings...), name) {
+			feeds = append(feeds, feed)
 		}
 	}
-	h.routes[name] = r
-	return r
+	return feeds
+}
+
+// unknownNames returns the names of the counters that the driver's table does not have.
+func (h *hardwareMap) unknownNames(counters []rdma.Counter) []string {
+	var names []string
+	for _, counter := range counters {
+		if h.route(counter.Name).unknown {
+			names = append(names, counter.Name)
+		}
+	}
+	return names
 }
 
 // hasTraffic reports whether any of the counters gives bytes or packets.
@@ -113,26 +176,33 @@ func (h *hardwareMap) hasTraffic(counters []rdma.Counter) bool {
 }
 
 // report sends each counter to its own metric, and to the vendor-neutral ones that it feeds.
-func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, withTraffic bool) {
+func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, includeTraffic bool) {
 	for _, counter := range counters {
-		if counter.Value == invalid {
-			out.Fail(readers.ErrAbsent)
+		if counter.Value == math.MaxUint64 {
+			out.Fail(fault.ErrAbsent)
 			continue
 		}
-		r := h.route(counter.Name)
-		ofCounter := labels
-		if r.catchAll {
-			ofCounter = labels.Text(semconv.CounterNameKey, counter.Name)
+		route := h.route(counter.Name)
+		reading := series.Reading{
+			Value:    counter.Value,
+			Rule:     route.rule,
+			Part:     series.Part{Name: counter.Name},
+			Identity: route.identity,
 		}
-		reading := series.Reading{Value: counter.Value, Rule: r.rule, Part: series.Part{Name: counter.Name}, Identity: r.identity}
-		out.Count(r.metric, ofCounter, reading)
-		for _, feed := range r.feeds {
-			if (withTraffic || !feed.isTraffic()) && feed.takes(counter.Name, counters) {
-				out.Count(feed.metric, labels.Text(semconv.DirectionKey, feed.Direction), reading)
+		ownLabels := labels
+		if route.catchAll {
+			ownLabels = labels.Text(semconv.CounterNameKey, counter.Name)
+		}
+		out.Count(route.metric, ownLabels, reading)
+
+		for _, feed := range route.feeds {
+			if feed.isTraffic() && !includeTraffic {
+				continue
+			}
+			feed.chooseSpelling(counters)
+			if slices.Contains(feed.chosen, counter.Name) {
+				out.Count(feed.metric, labels.Text(semconv.DirectionKey, feed.direction), reading)
 			}
 		}
 	}
 }
-
-// invalid is how ionic's firmware marks a counter that it could not read.
-const invalid = 1<<64 - 1

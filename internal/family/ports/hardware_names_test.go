@@ -32,17 +32,19 @@ func listedCounters(t *testing.T, file string) map[string]string {
 }
 
 func portHardwareMap(d *driver) *hardwareMap {
-	f := &family{metrics: newMetrics()}
-	return newHardwareMap(&device{view: &view{family: f}}, d, f.hardwareCounter, f.hardwareGauge)
+	s := &shared{metrics: newMetrics()}
+	return newPortHardwareMap(&device{view: &view{shared: s}}, d)
 }
 
+// kindOf says how a counter is exported, in the words of the files in testdata/counters.
 func kindOf(h *hardwareMap, name string) string {
-	switch r := h.route(name); {
-	case h.unknown(name):
+	route := h.route(name)
+	switch {
+	case route.unknown:
 		return "unknown"
-	case r.metric == h.gauge:
+	case route.metric == h.catchAllGauge:
 		return "level"
-	case r.rule == series.Wraps:
+	case route.rule == series.Wraps:
 		return "32"
 	default:
 		return "64"
@@ -70,9 +72,9 @@ func TestEveryCounterOfEveryDriverHasItsKind(t *testing.T) {
 			t.Errorf("no file lists the counters of %s", d.name)
 		}
 		for _, feed := range d.feeds {
-			for _, name := range slices.Concat(feed.Spellings...) {
+			for _, name := range slices.Concat(feed.spellings...) {
 				if kind := listed[d][name]; kind != "32" && kind != "64" {
-					t.Errorf("%s feeds %s from %q, which is none of its counters", d.name, feed.Metric, name)
+					t.Errorf("%s feeds %s from %q, which is none of its counters", d.name, feed.metricName, name)
 				}
 			}
 		}
@@ -81,12 +83,12 @@ func TestEveryCounterOfEveryDriverHasItsKind(t *testing.T) {
 
 func TestOtherNamesAreUnknown(t *testing.T) {
 	for _, d := range drivers {
-		if !portHardwareMap(d).unknown("queue_depth") {
-			t.Errorf("%s claims to know a name that it does not have", d.name)
+		if !portHardwareMap(d).route("queue_depth").unknown {
+			t.Errorf("the table of %s matches a name that the driver does not have", d.name)
 		}
 	}
 	for _, name := range []string{"out_of_buffer", "rx_bytes", "active_qps"} {
-		if !portHardwareMap(driverNamed("acme")).unknown(name) {
+		if !portHardwareMap(driverNamed("acme")).route(name).unknown {
 			t.Errorf("%s is known although its driver is not", name)
 		}
 	}
@@ -111,7 +113,7 @@ func TestWhereEachDriverHasItsTraffic(t *testing.T) {
 		switch {
 		case d.hasStandard:
 			got += " counters/"
-		case slices.ContainsFunc(d.feeds, Feed.isTraffic):
+		case slices.ContainsFunc(d.feeds, metricFeed.isTraffic):
 			got += " hw_counters/"
 		}
 		if d.countsNoTraffic {

@@ -1,7 +1,7 @@
 package ports
 
 import (
-	"time"
+	"cmp"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -11,142 +11,175 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// linkReader reads a port's state. It has a lane of its own because Ethernet drivers take the RTNL lock for
-// it, which any netdev on the host can hold for ever; the counters do not need that lock.
+// linkReader reads a port's state and rate, and finds the netdev that carries its traffic.
+//
+// It is in another lane than the counters. Many Ethernet drivers take the RTNL lock to give the state (ib_get_eth_speed
+// in core/verbs.c), and any netdev on the host can hold that lock for ever. The counters do not need it.
 type linkReader struct {
 	*port
 	reader *rdma.Port
 
 	// status is that of the last read. Its netdev is the last that was known.
 	status rdma.Status
-	// carrier is empty while the port has no netdev that can be seen.
+	// carrier is empty while the port has no Ethernet netdev that can be seen.
 	carrier topology.Carrier
 
-	// The rate costs as many firmware commands as the state, so it is read when it may have changed. It is zero if unknown.
-	rate        rdma.Rate
-	rateAt      time.Time
-	retrainings uint64
+	// rate is zero if it is not known. It costs as many firmware commands as the state, so it is read only when it may
+	// have changed. lastRetrainings is the port's count at the last read.
+	rate            rdma.Rate
+	rateTimer       refreshTimer
+	lastRetrainings uint64
 
+	// carrierSource is its child, or nil if that has yet to be made.
 	carrierSource *collect.Source
 }
 
 func (p *port) newLink(access schedule.Access) *collect.Source {
 	r := &linkReader{port: p, reader: p.rdma.Port(p.Number)}
-	source := p.source("state", schedule.Settings{Lane: &p.queues.link, Gate: &p.queues.gate, Access: access}, r.read)
+	settings := schedule.Settings{Lane: &p.lanes.link, Gate: &p.lanes.gate, Access: access}
+	source := p.newPortSource("state", settings, r.read)
 	source.Close = r.reader.Close
 	return source
 }
 
-// The kernel's numbers for a port without a link.
-const (
-	stateDown       = 1
-	physicalPolling = 2
-)
-
 func (r *linkReader) read(out *collect.Output) error {
+	lastCarrier := r.carrier
+	lastRate := r.rate
+
 	out.Begin(nil, "state")
-	status, err := r.reader.Status()
+	status, err := r.readStatus()
 	out.Fail(err)
-	if err == nil && r.Role != topology.Plain && attachmentOf(r.Number, status) != r.attachment {
-		r.portsChanged.Store(true)
+	out.Fail(r.findCarrier(status))
+	if r.isActiveWithoutLink(status) {
+		status.State = rdma.StateDown
+		status.PhysicalState = rdma.PhysicalStatePolling
 	}
-	if err != nil && status.Netdev == "" {
-		status.Netdev, status.NetdevElsewhere = r.status.Netdev, r.status.NetdevElsewhere
-	}
-	oldCarrier, oldRate := r.carrier, r.rate
-	r.findCarrier(out, status)
-
-	// Some drivers call a port active as soon as its netdev has been set up, with or without a link. mlx5 does not.
-	if status.State == rdma.StateActive && r.driver != mlx5 && r.carrier.Name != "" && r.carrier.IsDown(r.kernelHost()) {
-		status.State, status.PhysicalState = stateDown, physicalPolling
-	}
-	if r.Wants(r.speed, r.portInfo) && r.Role != topology.Unused {
-		r.readRate(out, status)
+	if r.Wants(r.metrics.speed, r.metrics.portInfo) && r.Role != topology.Unused {
+		out.Fail(r.refreshRate(status))
 	}
 
-	labels := r.labels(out)
-	r.reportState(out, labels, status)
-	if r.Wants(r.portInfo) && (err == nil || r.rate != rdma.Rate{} || status.State >= 0) {
-		r.reportInfo(out, labels, status)
-	}
-	if status != r.status || r.rate != oldRate || !r.carrier.Equal(oldCarrier) {
-		r.carrierSource = nil // a new one reads the speed anew, and carries the series on
+	if status != r.status || r.rate != lastRate || !r.carrier.Equal(lastCarrier) {
+		// A new source reads the speed at once. It has the old one's key, and so carries its series on.
+		r.carrierSource = nil
 	}
 	r.status = status
-	r.addCarrier(out, labels)
+
+	labels := r.labels(out)
+	r.reportState(out, labels)
+	gotAnyAnswer := err == nil || status.State != rdma.StateUnknown || r.rate != (rdma.Rate{})
+	if gotAnyAnswer && r.Wants(r.metrics.portInfo) {
+		r.reportInfo(out, labels)
+	}
+	r.noteMissingStatistics(out)
+	if r.canAskCarrier() {
+		r.addCarrier(out)
+	} else {
+		reportSpeed(out, r.metrics.speed, labels, r.rate.BitsPerSecond)
+	}
 	return nil
 }
 
-func (r *linkReader) findCarrier(out *collect.Output, status rdma.Status) {
-	if status.Netdev == "" || status.NetdevElsewhere || status.LinkLayer == "InfiniBand" || !r.Role.IsPhysical() {
+// readStatus returns as much of the status as could be read. If a port of an embedded switch has something else
+// behind it than before, it has the roles decided again.
+func (r *linkReader) readStatus() (rdma.Status, error) {
+	status, err := r.reader.Status()
+	if err == nil && r.Role != topology.Plain && attachmentOf(r.Number, status) != r.attachment {
+		r.rolesOutdated.Store(true)
+	}
+	if err != nil && status.Netdev == "" {
+		// One failed read must not end the series of the netdev.
+		status.Netdev = r.status.Netdev
+		status.NetdevElsewhere = r.status.NetdevElsewhere
+	}
+	return status, err
+}
+
+// findCarrier sets r.carrier. After a failure the last one stays, so that the series of its members do not end.
+func (r *linkReader) findCarrier(status rdma.Status) error {
+	hasEthernetNetdev := status.Netdev != "" && !status.NetdevElsewhere && status.LinkLayer != "InfiniBand"
+	if !hasEthernetNetdev || !r.Role.IsPhysical() {
 		r.carrier = topology.Carrier{}
-		return
+		return nil
 	}
 	carrier, err := topology.FindCarrier(r.kernelHost(), r.rdma.Name(), status.Netdev, r.onlyPort)
-	out.Fail(err)
-	if err == nil { // a passing failure must not end the members' series
-		r.carrier = carrier
+	if err != nil {
+		return err
 	}
+	r.carrier = carrier
+	return nil
 }
 
-func (r *linkReader) readRate(out *collect.Output, status rdma.Status) {
-	retrainings := r.port.retrainings.Load()
-	if status != r.status || retrainings != r.retrainings {
-		r.rateAt = time.Time{}
+// isActiveWithoutLink reports whether the driver calls the port active although its netdev has no link. Some drivers
+// do so as soon as the netdev has been set up. mlx5 does not (mlx5_query_port_roce in hw/mlx5/main.c).
+func (r *linkReader) isActiveWithoutLink(status rdma.Status) bool {
+	if status.State != rdma.StateActive || r.driver == mlx5 || r.carrier.Name == "" {
+		return false
 	}
-	r.retrainings = retrainings
-	if !r.due(&r.rateAt) {
-		return
+	return r.carrier.IsDown(r.kernelHost())
+}
+
+// refreshRate reads the rate if the link has changed since the last read, or if the rate is old.
+func (r *linkReader) refreshRate(status rdma.Status) error {
+	retrainings := r.retrainings.Load()
+	linkChanged := status != r.status || retrainings != r.lastRetrainings
+	r.lastRetrainings = retrainings
+	if !linkChanged && !r.rateTimer.isDue(r.kernelHost()) {
+		return nil
 	}
-	var err error
-	r.rate, err = r.reader.Rate()
-	out.Fail(err)
+	r.rateTimer.restart()
+	rate, err := r.reader.Rate()
+	r.rate = rate
 	if err != nil && !fault.IsAbsent(err) {
-		r.rateAt = time.Time{}
+		r.rateTimer.expire()
+	}
+	return err
+}
+
+func (r *linkReader) reportState(out *collect.Output, labels *collect.Labels) {
+	if r.status.State != rdma.StateUnknown {
+		out.Flag(r.metrics.up, labels, r.status.State == rdma.StateActive)
+		out.Level(r.metrics.state, labels, uint64(r.status.State))
+	}
+	if r.status.PhysicalState != rdma.StateUnknown {
+		out.Level(r.metrics.physicalState, labels, uint64(r.status.PhysicalState))
 	}
 }
 
-func (r *linkReader) reportState(out *collect.Output, labels *collect.Labels, status rdma.Status) {
-	if status.State >= 0 {
-		out.Flag(r.up, labels, status.State == rdma.StateActive)
-		out.Level(r.state, labels, uint64(status.State))
-	}
-	if status.PhysicalState >= 0 {
-		out.Level(r.physicalState, labels, uint64(status.PhysicalState))
-	}
-}
-
-func (r *linkReader) reportInfo(out *collect.Output, labels *collect.Labels, status rdma.Status) {
-	netdev := status.Netdev
-	if r.carrier.Name != "" {
-		netdev = r.carrier.Name
-	}
-	labels = labels.Text(semconv.LinkLayerKey, status.LinkLayer).Text(semconv.InterfaceKey, netdev)
+func (r *linkReader) reportInfo(out *collect.Output, labels *collect.Labels) {
+	// Where the kernel names a member of a bond, the carrier is the bond itself.
+	netdev := cmp.Or(r.carrier.Name, r.status.Netdev)
+	labels = labels.Text(semconv.LinkLayerKey, r.status.LinkLayer).Text(semconv.InterfaceKey, netdev)
 	if r.rate.Lanes > 0 {
 		labels = labels.Int(semconv.LinkWidthKey, r.rate.Lanes)
 	}
 	if r.Role == topology.Representor || r.Role == topology.Unused {
 		labels = labels.Bool(semconv.RepresentorKey, true)
 	}
-	out.Level(r.portInfo, labels, 1)
+	out.Level(r.metrics.portInfo, labels, 1)
 }
 
-// addCarrier leaves the speed and the statistics to the carrier's source if there can be one, and otherwise reports the rate.
-func (r *linkReader) addCarrier(out *collect.Output, labels *collect.Labels) {
-	// On a virtual function under load an ethtool call is known to block, with the RTNL lock held.
-	mayAsk := !r.virtual || r.UnsafeReads
-	if r.status.NetdevElsewhere && r.Role.IsPhysical() && mayAsk && r.wantsStatistics {
+// mayAskNetdev is false for a virtual function, unless unsafe reads are allowed. Under load, an ethtool call on one is
+// known to block while it holds the RTNL lock.
+func (r *linkReader) mayAskNetdev() bool { return !r.virtual || r.UnsafeReads }
+
+// canAskCarrier reports whether the port's speed and statistics can come from its netdev. If not, its rate has to do.
+func (r *linkReader) canAskCarrier() bool { return r.carrier.Name != "" && r.mayAskNetdev() }
+
+// noteMissingStatistics says why there are no ethtool statistics, where they are wanted or the port's traffic needs them.
+func (r *linkReader) noteMissingStatistics(out *collect.Output) {
+	if r.wantsStatistics && r.status.NetdevElsewhere && r.Role.IsPhysical() && r.mayAskNetdev() {
 		out.Note(errNetdevElsewhere)
 	}
-	usable := r.carrier.Name != "" && mayAsk
-	if r.lacksTraffic.Load() && (!usable || r.driver != mlx5) {
+	// Only mlx5 counts RDMA traffic among its netdev's statistics.
+	netdevMayGiveTraffic := r.driver == mlx5 && r.canAskCarrier()
+	if r.lacksTraffic.Load() && !netdevMayGiveTraffic {
 		out.Note(errNoCounters)
 	}
-	if !usable {
-		reportSpeed(out, r.speed, labels, r.rate.BitsPerSecond)
-		return
-	}
-	if !r.Wants(r.speed, r.memberSpeed) && !r.wantsMembers() {
+}
+
+// addCarrier names the source of the netdev's speed and statistics as a child, if either is wanted.
+func (r *linkReader) addCarrier(out *collect.Output) {
+	if !r.Wants(r.metrics.speed, r.metrics.memberSpeed) && !r.wantsMembers() {
 		return
 	}
 	if r.carrierSource == nil {
@@ -155,7 +188,7 @@ func (r *linkReader) addCarrier(out *collect.Output, labels *collect.Labels) {
 	out.Child(r.carrierSource)
 }
 
-// reportSpeed takes 0 for a speed that is not known.
+// reportSpeed reports a speed in bytes a second. A speed of 0 is one that is not known, and gives no point.
 func reportSpeed(out *collect.Output, metric *collect.Metric, labels *collect.Labels, bitsPerSecond uint64) {
 	if bitsPerSecond > 0 {
 		out.Level(metric, labels, bitsPerSecond/8)

@@ -1,6 +1,6 @@
 package ports
 
-import descriptor "github.com/otelrdma/otelrdma/internal/family"
+import "github.com/otelrdma/otelrdma/internal/family"
 
 const coverage = `[The lab](lab.md) runs the real mlx5 and Soft-RoCE drivers on Linux 6.1 and 6.12. Together they give every metric of the families port, mlx5 and ethtool,
 except for those in the table below. Your host may have fewer, because an older card or a virtual function has only the counters that its firmware announces.
@@ -8,9 +8,9 @@ except for those in the table below. Your host may have fewer, because an older 
 
 // availabilities lists every metric that neither mlx5 nor Soft-RoCE gives on one of the lab's kernels. The lab checks
 // the list against the real drivers.
-func availabilities() []descriptor.Availability {
+func availabilities() []family.Availability {
 	both := []string{"6.1", "6.12"}
-	return []descriptor.Availability{
+	return []family.Availability{
 		{
 			Metrics: []string{"rdma.mlx5.rx_dct_connect", "rdma.mlx5.req_transport_retries_exceeded", "rdma.mlx5.req_rnr_retries_exceeded"},
 			Lacking: []string{"6.1"},

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	descriptor "github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family"
 )
 
 //go:embed manual_drivers.tmpl
@@ -25,21 +25,21 @@ func driversPage() string {
 // feedTables returns a table for each driver that feeds any vendor-neutral metric.
 func feedTables() string {
 	var tables strings.Builder
-	Feeds(func(driver string, feeds []Feed) {
-		if len(feeds) > 0 {
-			fmt.Fprintf(&tables, "\n| %s | Counters |\n|---|---|\n", driver)
+	for _, d := range drivers {
+		if len(d.feeds) > 0 {
+			fmt.Fprintf(&tables, "\n| %s | Counters |\n|---|---|\n", d.name)
 		}
-		for _, feed := range feeds {
-			metric := strings.TrimSpace(descriptor.Code(feed.Metric) + " " + feed.Direction)
+		for _, feed := range d.feeds {
+			metric := strings.TrimSpace(family.Code(feed.metricName) + " " + feed.direction)
 			fmt.Fprintf(&tables, "| %s | %s |\n", metric, spellingsCell(feed))
 		}
-	})
+	}
 	return tables.String()
 }
 
-func spellingsCell(feed Feed) string {
+func spellingsCell(feed metricFeed) string {
 	var sums []string
-	for _, names := range feed.Spellings {
+	for _, names := range feed.spellings {
 		sums = append(sums, "`"+strings.Join(names, "` + `")+"`")
 	}
 	return strings.Join(sums, ", or else ")
@@ -47,20 +47,27 @@ func spellingsCell(feed Feed) string {
 
 // otherDriversTable returns a row for each metric of each Ethernet driver but mlx5, whose statistics are in docs/metrics.md.
 func otherDriversTable() string {
-	type row struct{ driver, metric string }
-	var rows []row
-	names := map[row][]string{}
-	Statistics(func(driver, name, metric string) {
-		r := row{driver, metric}
-		if driver != "mlx5" && names[r] == nil {
-			rows = append(rows, r)
-		}
-		names[r] = append(names[r], name)
-	})
 	var table strings.Builder
 	table.WriteString("| Driver | Metric | Statistics |\n|---|---|---|\n")
-	for _, r := range rows {
-		fmt.Fprintf(&table, "| %s | %s | %s |\n", r.driver, descriptor.Code(r.metric), descriptor.Code(names[r]...))
+	for _, d := range netdevDrivers {
+		if d.name != "mlx5" {
+			writeDriverRows(&table, d)
+		}
 	}
 	return table.String()
+}
+
+// writeDriverRows lists the metrics in the order in which the driver's table first has them.
+func writeDriverRows(table *strings.Builder, d netdevDriver) {
+	var metrics []string
+	namesByMetric := map[string][]string{}
+	for _, p := range d.patterns {
+		if namesByMetric[p.metric] == nil {
+			metrics = append(metrics, p.metric)
+		}
+		namesByMetric[p.metric] = append(namesByMetric[p.metric], p.name)
+	}
+	for _, metric := range metrics {
+		fmt.Fprintf(table, "| %s | %s | %s |\n", d.name, family.Code(metric), family.Code(namesByMetric[metric]...))
+	}
 }

@@ -3,7 +3,7 @@ package ports
 import (
 	"strings"
 
-	descriptor "github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family"
 )
 
 // IPoIBStatisticsCost is the number of firmware commands in one reading of an IPoIB netdev's statistics, none of which
@@ -13,8 +13,8 @@ const IPoIBStatisticsCost = 34
 // omissions lists the rules by which some of mlx5's ethtool statistics are not exported. The lab checks that each
 // statistic of the real driver is either exported or covered by one rule.
 // The names are in drivers/net/ethernet/mellanox/mlx5/core, in en_stats.c and en_accel.
-func omissions() []descriptor.Omission {
-	return []descriptor.Omission{
+func omissions() []family.Omission {
+	return []family.Omission{
 		{
 			What:  "Single queues",
 			Globs: strings.Fields("[rt]x[0-9]* ch[0-9]* qos_tx[0-9]* ptp_*"),

@@ -1,106 +1,165 @@
 package ports
 
 import (
-	"sync"
+	"strconv"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers/ethtool"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// errNoStatistics keeps a netdev without statistics from showing as a reader that is up.
+// errNoStatistics is returned for a netdev that gives this source nothing to export, because none of its statistics is
+// known or because another port reads them. With a nil error, the engine would export rdma.reader.up = 1 for an ethtool
+// reader that has no series. With an error of absence it exports nothing, and counts no failure.
 var errNoStatistics = fault.Absent("ethtool statistics", "the netdev has none that are known", "")
 
-// claims give each netdev to one port, so that two devices on it do not count it twice.
-type claims struct {
-	mu     sync.Mutex
-	owners map[string]*member
-}
-
-func (c *claims) claim(m *member) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if owner := c.owners[m.netdev]; owner == nil || owner.driver == rxe && m.driver != rxe {
-		if c.owners == nil {
-			c.owners = map[string]*member{}
-		}
-		c.owners[m.netdev] = m
-	}
-	return c.owners[m.netdev] == m
-}
-
-func (c *claims) release(m *member) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.owners[m.netdev] == m {
-		delete(c.owners, m.netdev)
-	}
-}
-
+// An ethtool call holds the RTNL lock. After two slow calls in a row, the next is put off for backoffFactor times as
+// long as the last one took, so that we hold the lock for 0.5% of the time. maxBackoff is shorter than the five
+// minutes after which a series that is not read would end.
 const (
-	slowCall = 250 * time.Millisecond
-	// A netdev that was slow twice in a row rests for this many times as long, so that it holds the lock 0.5% of the time.
-	restFactor  = 200
-	longestRest = 4 * time.Minute
+	slowCall      = 250 * time.Millisecond
+	backoffFactor = 200
+	maxBackoff    = 4 * time.Minute
 )
 
-// member reads the statistics of one physical netdev.
-type member struct {
+// memberReader reads the ethtool statistics of one physical netdev.
+type memberReader struct {
 	*port
-	netdev    string
-	inBond    bool
-	reader    *ethtool.Reader
-	wasSlow   bool
-	restUntil time.Time
+	netdev string
+	reader *ethtool.Reader
+	inBond bool
+	// sharesFunction is set if the netdev belongs to the function that answers for the port's counters.
+	sharesFunction bool
 
-	// sharesFirmware means that the netdev is of the function whose firmware answers for the port's counters.
-	sharesFirmware bool
+	lastCallWasSlow bool
+	// nextCall is the time before which the netdev is not asked again.
+	nextCall time.Time
 }
 
+// newMember takes the netdev's name, and its ID as [ethtool.ID] gives it.
 func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source {
-	m := &member{port: p, netdev: netdev, inBond: inBond, reader: ethtool.NewReader(p.host, netdev)}
-	m.sharesFirmware = !inBond || topology.DeviceFunction(p.kernelHost(), p.rdma.Name()).HasNetdev(netdev)
-	source := p.device.source(netdev, p.underRTNL(), m.read)
+	r := &memberReader{
+		port:           p,
+		netdev:         netdev,
+		reader:         ethtool.NewReader(p.host, netdev),
+		inBond:         inBond,
+		sharesFunction: !inBond || topology.DeviceFunction(p.kernelHost(), p.rdma.Name()).HasNetdev(netdev),
+	}
+	source := p.newSource(netdev, p.underRTNL(), r.read)
 	source.Family = semconv.FamilyEthtool
 	source.Identity = p.netdevIdentity(netdev, id)
-	source.Close = func() { p.claims.release(m) }
+	source.Close = func() { p.netdevAssignments.release(r) }
 	return source
 }
 
-func (m *member) read(out *collect.Output) error {
-	if !m.claims.claim(m) {
+func (r *memberReader) read(out *collect.Output) error {
+	isAssigned := r.netdevAssignments.acquire(r)
+	if !isAssigned {
 		return errNoStatistics
 	}
-	// mlx5 drops the firmware's errors and gives the values that it last had (en_stats.c). Only another read shows that.
-	if m.driver == mlx5 && m.sharesFirmware && m.refused.Load() {
-		return staleStatistics(m.netdev)
+	if r.wouldBeStale() {
+		return staleStatistics(r.netdev)
 	}
-	began := time.Now()
-	if began.Before(m.restUntil) {
+	if time.Now().Before(r.nextCall) {
 		out.Defer()
 		return nil
 	}
-	values, err := m.reader.Statistics()
-	took := time.Since(began)
-	if took > slowCall && m.wasSlow {
-		m.restUntil = time.Now().Add(min(took*restFactor, longestRest))
-	}
-	m.wasSlow = took > slowCall
 
-	known, gaveTraffic := m.report(out, values)
-	if m.lacksTraffic.Load() && !gaveTraffic && (err == nil || fault.IsAbsent(err)) {
+	values, err := r.callEthtool()
+	anyKnown, gaveTraffic := r.report(out, values)
+	failed := err != nil && !fault.IsAbsent(err)
+	if r.lacksTraffic.Load() && !gaveTraffic && !failed {
+		// The netdev was the last place where the port's traffic could have been.
 		out.Note(errNoCounters)
 	}
-	if err == nil && !known {
-		m.restUntil = time.Now().Add(describeEvery) // not worth the lock
-		// Soft-RoCE runs on any netdev, so nothing is expected of that.
-		if len(values) > 0 && m.wantsStatistics && m.driver != rxe {
-			out.Note(unknownStatistics(m.netdev, len(values)))
-		}
-		return errNoStatistics
+	if err != nil || anyKnown {
+		return err
 	}
-	return err
+
+	// A netdev without a known statistic is not worth the lock at every collection.
+	r.nextCall = time.Now().Add(refreshInterval)
+	// Soft-RoCE runs on any netdev, so there it is nothing to report.
+	if len(values) > 0 && r.wantsStatistics && r.driver != rxe {
+		out.Note(unknownStatistics(r.netdev, len(values)))
+	}
+	return errNoStatistics
+}
+
+// wouldBeStale reports whether an ethtool call would only repeat old values. mlx5 ignores the firmware's errors there,
+// and gives what it last had (drivers/net/ethernet/mellanox/mlx5/core/en_stats.c). Only the port's counters show the failure.
+func (r *memberReader) wouldBeStale() bool {
+	return r.driver == mlx5 && r.sharesFunction && r.firmwareRefuses.Load()
+}
+
+// callEthtool reads the statistics, and puts the next call off if this one and the last were slow.
+func (r *memberReader) callEthtool() ([]ethtool.Statistic, error) {
+	began := time.Now()
+	values, err := r.reader.Statistics()
+	took := time.Since(began)
+
+	isSlow := took > slowCall
+	if isSlow && r.lastCallWasSlow {
+		r.nextCall = time.Now().Add(min(took*backoffFactor, maxBackoff))
+	}
+	r.lastCallWasSlow = isSlow
+	return values, err
+}
+
+// report exports the statistics that are in the table of the netdev's driver. It says whether there were any, and
+// whether some were reported as the port's traffic.
+func (r *memberReader) report(out *collect.Output, values []ethtool.Statistic) (anyKnown, gaveTraffic bool) {
+	portLabels := r.labels(out)
+	netdevLabels := portLabels.Text(semconv.InterfaceKey, r.netdev)
+	// Traffic has the port's attributes wherever it comes from. But each member of a bond is a source of its own, and
+	// two sources cannot share a series.
+	trafficLabels := portLabels
+	if r.inBond {
+		trafficLabels = netdevLabels
+	}
+
+	lacksTraffic := r.lacksTraffic.Load()
+	table := statisticsTableFor(r.driver, values)
+	for _, value := range values {
+		s := table[value.Name]
+		if s == nil || s.isSuperseded(values) {
+			continue
+		}
+		anyKnown = true
+		if !s.isTraffic() {
+			reportStatistic(out, netdevLabels, s, value)
+			continue
+		}
+		if lacksTraffic {
+			r.traffic.offer(netdevStatistics)
+		}
+		if r.traffic.isFrom(netdevStatistics) {
+			reportStatistic(out, trafficLabels, s, value)
+			gaveTraffic = true
+		}
+	}
+	return anyKnown, gaveTraffic
+}
+
+func reportStatistic(out *collect.Output, labels *collect.Labels, s *statistic, value ethtool.Statistic) {
+	labels = labels.Text(s.key, s.value).Int(s.numberKey, s.number)
+	switch {
+	case s.metric.Kind != semconv.Gauge:
+		out.Count(s.metric, labels, series.Reading{
+			Value: value.Value,
+			Scale: s.scale,
+			Rule:  s.rule,
+			Part:  series.Part{Name: value.Name},
+		})
+	case s.scale == series.Percent && value.Value > 100:
+		// The register has 32 bits, so the engine would not recognise a failed device's answer of all ones.
+		out.Fail(fault.Malformed("ethtool statistic "+value.Name, "a percentage", strconv.FormatUint(value.Value, 10)))
+	case s.metric.IsFloat():
+		out.ScaledLevel(s.metric, labels, value.Value, s.scale)
+	default:
+		out.Level(s.metric, labels, value.Value)
+	}
 }

@@ -1,24 +1,30 @@
 package ports
 
 import (
-	"strings"
-
 	"github.com/otelrdma/otelrdma/internal/collect"
-	descriptor "github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // metrics has the entries of the catalogue that the sources report, so that they are looked up only once.
 type metrics struct {
+	// These come from a port's counters.
 	io, packets, saturated, enabled, hardwareCounter, hardwareGauge *collect.Metric
-	up, state, physicalState, speed, memberSpeed, portInfo          *collect.Metric
-	deviceInfo, resources, interrupts, deviceCounter, deviceGauge   *collect.Metric
-	pcieSpeed, pcieMaxSpeed, pcieWidth, pcieMaxWidth                *collect.Metric
-	pathSpeed, pathMaxSpeed, pathWidth, pathMaxWidth                *collect.Metric
-	ownerResources, ownerMemory, ownerCounter                       *collect.Metric
+	// These describe a port's link.
+	up, state, physicalState, speed, memberSpeed, portInfo *collect.Metric
+	// These belong to a device as a whole.
+	deviceInfo, resources, interrupts, deviceCounter, deviceGauge *collect.Metric
+	// These describe a card's own PCIe link.
+	pcieSpeed, pcieMaxSpeed, pcieWidth, pcieMaxWidth *collect.Metric
+	// These describe the slowest PCIe link between a card and the root.
+	pathSpeed, pathMaxSpeed, pathWidth, pathMaxWidth *collect.Metric
+	// These have a series for each owner.
+	ownerResources, ownerMemory, ownerCounter *collect.Metric
 
-	// standard has the metric of each file in counters/, and mlx5 that of each of mlx5's hardware counters.
-	standard, mlx5 map[string]*collect.Metric
+	// standardByFile has the metric of each file in counters/ that has its own.
+	standardByFile map[string]*collect.Metric
+	// mlx5ByCounter has the metric of each of mlx5's hardware counters.
+	mlx5ByCounter map[string]*collect.Metric
 }
 
 func newMetrics() metrics {
@@ -56,27 +62,7 @@ func newMetrics() metrics {
 		ownerMemory:    collect.Named(semconv.OwnerMemoryUsage),
 		ownerCounter:   collect.Named(semconv.OwnerHardwareCounter),
 
-		standard: standardMetrics(),
-		mlx5:     descriptor.CountersBelow(semconv.MLX5Prefix),
+		standardByFile: standardMetrics(),
+		mlx5ByCounter:  family.CountersBelow(semconv.MLX5Prefix),
 	}
-}
-
-// standardCounterFiles are the files of counters/ that have a metric of their own (drivers/infiniband/core/sysfs.c).
-// The four files that count all traffic are not here, because they feed rdma.port.io and rdma.port.packets.
-var standardCounterFiles = []string{
-	"unicast_rcv_packets", "unicast_xmit_packets", "multicast_rcv_packets", "multicast_xmit_packets",
-	"symbol_error", "link_error_recovery", "link_downed",
-	"port_rcv_errors", "port_rcv_remote_physical_errors", "port_rcv_switch_relay_errors", "port_rcv_constraint_errors",
-	"port_xmit_constraint_errors", "port_xmit_discards", "port_xmit_wait",
-	"local_link_integrity_errors", "excessive_buffer_overrun_errors", "VL15_dropped",
-	"port_rcv_discards", // Only some vendors' kernels have this one.
-}
-
-// standardMetrics returns the metric of each of those files. It is named after the file, in lower case and without "port_".
-func standardMetrics() map[string]*collect.Metric {
-	byFile := map[string]*collect.Metric{}
-	for _, file := range standardCounterFiles {
-		byFile[file] = collect.Named(semconv.PortPrefix + strings.ToLower(strings.TrimPrefix(file, "port_")))
-	}
-	return byFile
 }

@@ -20,7 +20,7 @@ func init() { host.DeclareFiles(host.FileRule{Path: netnsModePath, Content: reda
 
 // namespaces finds the network namespaces that devices may have been moved into.
 type namespaces struct {
-	*family
+	*shared
 	views map[podNamespace]*collect.Source
 }
 
@@ -30,9 +30,9 @@ type podNamespace struct {
 	podUID string
 }
 
-func (f *family) newNamespaces() *collect.Source {
-	n := &namespaces{family: f}
-	return &collect.Source{Key: "network namespaces", Family: f.name, Schedule: schedule.Settings{Rank: schedule.Second}, Read: n.read}
+func (s *shared) newNamespaces() *collect.Source {
+	n := &namespaces{shared: s}
+	return &collect.Source{Key: "network namespaces", Family: s.family, Schedule: schedule.Settings{Rank: schedule.Second}, Read: n.read}
 }
 
 var errNoDeviceElsewhere = fault.Absent("network namespaces", "no device is in another", "")

@@ -46,7 +46,7 @@ var mlx5Statistics = []pattern{
 	{name: "rx_prioN_cong_discard", metric: semconv.PriorityCongestionDiscards},
 	{name: "rx_prioN_marked", metric: semconv.PriorityECNMarks},
 
-	{name: "rx_bits_phy", metric: semconv.PhyReceivedBits}, // Linux 6.12 documents it, but does not have it
+	{name: "rx_bits_phy", metric: semconv.PhyReceivedBits}, // Linux 6.12 documents it, but does not have it.
 	{name: "rx_corrected_bits_phy", metric: semconv.PhyCorrectedBits},
 	{name: "rx_crc_errors_phy", metric: semconv.PhyCRCErrors},
 	{name: "rx_symbol_err_phy", metric: semconv.PhySymbolErrors},
@@ -71,15 +71,35 @@ var mlx5Statistics = []pattern{
 	{name: "dev_out_of_buffer", metric: semconv.DeviceOutOfBuffer, rule: series.Wraps, supersededBy: "dev_internal_queue_oob"},
 
 	{
-		name: "outbound_pci_stalled_rd_events", metric: semconv.PCIeStallTime, key: semconv.OperationKey, value: "read",
-		scale: series.Seconds, rule: series.Wraps,
+		name:   "outbound_pci_stalled_rd_events",
+		metric: semconv.PCIeStallTime,
+		key:    semconv.OperationKey,
+		value:  "read",
+		scale:  series.Seconds,
+		rule:   series.Wraps,
 	},
 	{
-		name: "outbound_pci_stalled_wr_events", metric: semconv.PCIeStallTime, key: semconv.OperationKey, value: "write",
-		scale: series.Seconds, rule: series.Wraps,
+		name:   "outbound_pci_stalled_wr_events",
+		metric: semconv.PCIeStallTime,
+		key:    semconv.OperationKey,
+		value:  "write",
+		scale:  series.Seconds,
+		rule:   series.Wraps,
 	},
-	{name: "outbound_pci_stalled_rd", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "read", scale: series.Percent},
-	{name: "outbound_pci_stalled_wr", metric: semconv.PCIeStallUtilization, key: semconv.OperationKey, value: "write", scale: series.Percent},
+	{
+		name:   "outbound_pci_stalled_rd",
+		metric: semconv.PCIeStallUtilization,
+		key:    semconv.OperationKey,
+		value:  "read",
+		scale:  series.Percent,
+	},
+	{
+		name:   "outbound_pci_stalled_wr",
+		metric: semconv.PCIeStallUtilization,
+		key:    semconv.OperationKey,
+		value:  "write",
+		scale:  series.Percent,
+	},
 	{name: "outbound_pci_buffer_overflow", metric: semconv.PCIeOverflows},
 	{name: "{rx,tx}_pci_signal_integrity", metric: semconv.PCIeSignalErrors, rule: series.Wraps},
 }
@@ -99,8 +119,8 @@ var mlx4Statistics = []pattern{
 	{name: "rx_fifo_errors", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
 }
 
-// broadcom/bnxt/bnxt_ethtool.c. Its rx_bytes_priN and the like are not those of a priority: each repeats the total of the
-// queue that the priority shares with others. The source does not say which way its PFC transitions go.
+// The names are in broadcom/bnxt/bnxt_ethtool.c. rx_bytes_priN and the like are left out, because each repeats the total
+// of a queue that the priority shares with others. So are the PFC transitions, whose direction the source does not give.
 var bnxtStatistics = []pattern{
 	{name: "{rx,tx}_pfc_ena_frames_priN", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pause_frames", metric: semconv.PauseFrames},
@@ -115,8 +135,8 @@ var bnxtStatistics = []pattern{
 	{name: "tx_err", metric: semconv.PhyTransmitErrors},
 }
 
-// intel/ice/ice_ethtool.c. Intel counts the frames that start a pause (XOFF) and those that end one (XON) apart.
-// The driver lists tx_errors.nic, but never updates it.
+// The names are in intel/ice/ice_ethtool.c. Intel has one counter for the frames that start a pause (XOFF), and another
+// for those that end one (XON). The driver lists tx_errors.nic, but never updates it.
 var iceStatistics = []pattern{
 	{name: "{rx,tx}_priority_N_xoff.nic", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_priority_N_xon.nic", metric: semconv.PauseFrames},
@@ -135,21 +155,33 @@ var i40eStatistics = []pattern{
 	{name: "port.link_xon_{rx,tx}", metric: semconv.PauseFrames, rule: series.Wraps},
 	{name: "port.rx_crc_errors", metric: semconv.PhyCRCErrors, rule: series.Wraps},
 	{name: "port.rx_discards", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
-	{name: "port.tx_dropped_link_down", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
+	{
+		name:   "port.tx_dropped_link_down",
+		metric: semconv.PhyDiscards,
+		key:    semconv.DirectionKey,
+		value:  semconv.Transmit,
+		rule:   series.Wraps,
+	},
 }
 
-// pensando/ionic/ionic_stats.c.
+// The names are in pensando/ionic/ionic_stats.c.
 var ionicStatistics = []pattern{
 	{name: "frames_{rx,tx}_pause", metric: semconv.PauseFrames},
 	{name: "frames_{rx,tx}_pripause", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pripause_N_1us_count", metric: semconv.PauseTime, scale: series.Microseconds},
-	{name: "rx_pause_1us_count", metric: semconv.PauseTime, key: semconv.DirectionKey, value: semconv.Receive, scale: series.Microseconds},
+	{
+		name:   "rx_pause_1us_count",
+		metric: semconv.PauseTime,
+		key:    semconv.DirectionKey,
+		value:  semconv.Receive,
+		scale:  series.Microseconds,
+	},
 	{name: "frames_rx_bad_fcs", metric: semconv.PhyCRCErrors},
 	{name: "frames_rx_dropped", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive},
 	{name: "frames_tx_bad", metric: semconv.PhyTransmitErrors},
 }
 
-// hisilicon/hns3/hns3pf/hclge_main.c. It also has pause times, but does not say in what unit.
+// The names are in hisilicon/hns3/hns3pf/hclge_main.c. Its pause times are left out, because it does not give their unit.
 var hns3Statistics = []pattern{
 	{name: "mac_{rx,tx}_pfc_priN_pkt_num", metric: semconv.PauseFrames},
 	{name: "mac_{rx,tx}_mac_pause_num", metric: semconv.PauseFrames},
@@ -157,7 +189,8 @@ var hns3Statistics = []pattern{
 	{name: "mac_tx_err_all_pkt_num", metric: semconv.PhyTransmitErrors},
 }
 
-// qlogic/qede/qede_ethtool.c. The BRB is the port's receive buffer. link_change_count counts both ways, and is not used.
+// The names are in qlogic/qede/qede_ethtool.c. The BRB is the port's receive buffer. link_change_count is left out,
+// because it also counts when the link comes up.
 var qedeStatistics = []pattern{
 	{name: "{rx,tx}_pause_frames", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pfc_frames", metric: semconv.PauseFrames},
@@ -165,8 +198,8 @@ var qedeStatistics = []pattern{
 	{name: "brb_discards", metric: semconv.PhyDiscards, key: semconv.DirectionKey, value: semconv.Receive},
 }
 
-// chelsio/cxgb4/cxgb4_ethtool.c, and struct port_stats in cxgb4.h. PPP is Chelsio's word for PFC. A port drops
-// received frames when one of its four groups of buffers overflows.
+// The names are in chelsio/cxgb4/cxgb4_ethtool.c, and the widths in struct port_stats of cxgb4.h. PPP is Chelsio's word
+// for PFC. A port drops received frames when one of its four groups of buffers overflows.
 var cxgb4Statistics = []pattern{
 	{name: "{rx,tx}_pppN_frames", metric: semconv.PauseFrames},
 	{name: "{rx,tx}_pause_frames", metric: semconv.PauseFrames},
@@ -180,11 +213,23 @@ var cxgb4Statistics = []pattern{
 	{name: "tx_error_frames", metric: semconv.PhyTransmitErrors},
 }
 
-// emulex/benet/be_ethtool.c, and struct be_drv_stats in be.h.
+// The names are in emulex/benet/be_ethtool.c, and the widths in struct be_drv_stats of be.h.
 var be2netStatistics = []pattern{
 	{name: "rx_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
-	{name: "rx_priority_pause_frames", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Receive, rule: series.Wraps},
+	{
+		name:   "rx_priority_pause_frames",
+		metric: semconv.PauseFrames,
+		key:    semconv.DirectionKey,
+		value:  semconv.Receive,
+		rule:   series.Wraps,
+	},
 	{name: "tx_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
-	{name: "tx_priority_pauseframes", metric: semconv.PauseFrames, key: semconv.DirectionKey, value: semconv.Transmit, rule: series.Wraps},
+	{
+		name:   "tx_priority_pauseframes",
+		metric: semconv.PauseFrames,
+		key:    semconv.DirectionKey,
+		value:  semconv.Transmit,
+		rule:   series.Wraps,
+	},
 	{name: "rx_crc_errors", metric: semconv.PhyCRCErrors, rule: series.Wraps},
 }

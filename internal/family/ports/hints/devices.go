@@ -53,7 +53,9 @@ func skippedNetdevs(env *collect.Env, points []snapshot.Point) []family.Finding 
 		device := p.Attribute(semconv.DeviceNameKey)
 		if hasEthernetNetdev[device] && p.Attribute(semconv.VirtualKey) == "true" {
 			notes = append(notes, family.Finding{
-				Verdict: family.Note, Family: string(semconv.FamilyEthtool), Device: device,
+				Verdict: family.Note,
+				Family:  string(semconv.FamilyEthtool),
+				Device:  device,
 				Message: "not read, as on a virtual function the call can block under load",
 				Remedy:  "pauses and link errors are its parent's; for its own queues' drops, --unsafe-reads",
 			})

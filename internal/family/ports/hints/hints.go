@@ -25,7 +25,13 @@ func All(exam *family.Examination) []family.Finding {
 
 // portFinding returns a finding of the family port.
 func portFinding(verdict family.Verdict, device, message, remedy string) family.Finding {
-	return family.Finding{Verdict: verdict, Family: string(semconv.FamilyPort), Device: device, Message: message, Remedy: remedy}
+	return family.Finding{
+		Verdict: verdict,
+		Family:  string(semconv.FamilyPort),
+		Device:  device,
+		Message: message,
+		Remedy:  remedy,
+	}
 }
 
 // linkLayer returns "InfiniBand" or "Ethernet", or "" if the port's link layer is not known.

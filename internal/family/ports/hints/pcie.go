@@ -56,32 +56,46 @@ func checkLink(device string, link topology.PCIeLink, switches int) []family.Fin
 		subject += " above " + cmp.Or(link.Address, "a switch")
 	}
 	limit := link.Limit()
+	speed := linkMeasure{
+		current:  float64(link.Current.Speed) / 1e9,
+		limit:    float64(limit.Speed) / 1e9,
+		lowerMax: float64(link.LowerMax.Speed) / 1e9,
+		unit:     "GT/s",
+	}
+	width := linkMeasure{
+		current:  float64(link.Current.Width),
+		limit:    float64(limit.Width),
+		lowerMax: float64(link.LowerMax.Width),
+		unit:     "lanes",
+	}
+
 	var findings []family.Finding
-	for _, measure := range []struct {
-		current, limit, lowerMax uint64 // each is 0 if it is not known
-		unit                     string
-		divisor                  float64
-	}{
-		{link.Current.Speed, limit.Speed, link.LowerMax.Speed, "GT/s", 1e9},
-		{link.Current.Width, limit.Width, link.LowerMax.Width, "lanes", 1},
-	} {
+	for _, measure := range []linkMeasure{speed, width} {
 		if measure.current == 0 {
 			continue
 		}
-		has := fmt.Sprintf("%s has %g %s", subject, float64(measure.current)/measure.divisor, measure.unit)
+		has := fmt.Sprintf("%s has %g %s", subject, measure.current, measure.unit)
 		switch {
 		case measure.current < measure.limit:
 			findings = append(findings, portFinding(family.Problem, device,
-				fmt.Sprintf("%s, where both of its ends allow %g", has, float64(measure.limit)/measure.divisor),
+				fmt.Sprintf("%s, where both of its ends allow %g", has, measure.limit),
 				"reseat the card or its riser, and look for a limit in the BIOS; compare LnkCap and LnkSta in "+lspciCommand(link)))
 		case measure.limit == 0 && measure.current < measure.lowerMax:
 			findings = append(findings, portFinding(family.Note, device,
-				fmt.Sprintf("%s of a possible %g, and its other end cannot be seen, so that may be all that the slot allows",
-					has, float64(measure.lowerMax)/measure.divisor),
+				fmt.Sprintf("%s of a possible %g, and its other end cannot be seen, so that may be all that the slot allows", has, measure.lowerMax),
 				"in a virtual machine, look at the link from its host"))
 		}
 	}
 	return findings
+}
+
+// linkMeasure is the speed or the width of a PCIe link. Each value is 0 if it is not known.
+type linkMeasure struct {
+	current float64
+	// limit is what both ends allow, and lowerMax is the maximum of the end that is nearer to the device.
+	limit    float64
+	lowerMax float64
+	unit     string
 }
 
 func lspciCommand(link topology.PCIeLink) string {

@@ -52,7 +52,9 @@ func sumUpRefusedFiles(status collect.Status, findings []family.Finding) []famil
 	}
 	if refused > 1 {
 		kept = append(kept, family.Finding{
-			Verdict: family.Problem, Family: string(status.Family), Device: status.Device,
+			Verdict: family.Problem,
+			Family:  string(status.Family),
+			Device:  status.Device,
 			Message: fmt.Sprintf("%d more files are refused and would be backed off", refused-1),
 		})
 	}

@@ -1,0 +1,113 @@
+package ports
+
+import (
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/readers"
+	"github.com/otelrdma/otelrdma/readers/rdma"
+)
+
+// place says whose network namespace a view shows. Its fields become attributes of the devices' series.
+type place struct {
+	// podUID is empty unless the namespace is a pod's.
+	podUID string
+	// namespace is the inode number of a namespace that is neither ours nor a pod's, and otherwise -1.
+	namespace int
+}
+
+// ownPlace is our own network namespace.
+var ownPlace = place{namespace: -1}
+
+func (p place) isOwn() bool { return p == ownPlace }
+
+// view is the source that lists the devices of one network namespace (/sys/class/infiniband).
+type view struct {
+	*shared
+	place
+	host   *readers.Host
+	reader *rdma.Reader
+
+	// These describe the last listing. A device that the filters leave out has a nil source.
+	sources      map[*rdma.Device]*collect.Source
+	lanesByID    map[uint64]*deviceLanes
+	deviceByName map[string]registeredDevice
+
+	netdevAssignments netdevAssignments
+
+	// unsupported has a note for each kind of adapter that the host has and that cannot be read.
+	unsupported      []error
+	unsupportedTimer refreshTimer
+}
+
+func (s *shared) newView(key string, host *readers.Host, at place) *collect.Source {
+	v := &view{
+		shared: s,
+		place:  at,
+		host:   host,
+		reader: rdma.NewReader(host),
+	}
+	return &collect.Source{Key: key, Family: s.family, Read: v.read}
+}
+
+// kernelHost returns the internal form of the view's host, which package topology takes.
+func (v *view) kernelHost() *host.Host { return host.Of(v.host) }
+
+func (v *view) read(out *collect.Output) error {
+	v.noteUnsupportedAdapters(out)
+	devices, err := v.reader.Devices()
+	if err != nil {
+		return err
+	}
+	if v.hasChanged(devices) {
+		v.update(devices)
+	}
+	for _, d := range devices {
+		if source := v.sources[d]; source != nil {
+			out.Child(source)
+		}
+	}
+	return nil
+}
+
+// hasChanged compares a listing with the last one. The reader returns the same *rdma.Device for as long as a device
+// is neither renamed nor registered anew.
+func (v *view) hasChanged(devices []*rdma.Device) bool {
+	for _, d := range devices {
+		if _, known := v.sources[d]; !known {
+			return true
+		}
+	}
+	return len(devices) != len(v.sources)
+}
+
+// update makes a source for each device that is new or has a new name, and forgets the devices that are gone.
+func (v *view) update(devices []*rdma.Device) {
+	sources := make(map[*rdma.Device]*collect.Source, len(devices))
+	lanesByID := make(map[uint64]*deviceLanes, len(devices))
+	deviceByName := make(map[string]registeredDevice, len(devices))
+	for _, d := range devices {
+		lanes := v.lanesOf(d)
+		source, known := v.sources[d]
+		registered := v.deviceByName[d.Name()]
+		if !known && v.Devices.Allows(d.Name()) {
+			registered = v.identify(d)
+			source = v.newDevice(d, lanes, registered.identity)
+		}
+		sources[d] = source
+		lanesByID[d.ID()] = lanes
+		deviceByName[d.Name()] = registered
+	}
+	v.sources = sources
+	v.lanesByID = lanesByID
+	v.deviceByName = deviceByName
+}
+
+// lanesOf returns the lanes that the device had in the last listing, under whatever name, or else new ones.
+func (v *view) lanesOf(d *rdma.Device) *deviceLanes {
+	lanes := v.lanesByID[d.ID()]
+	// Where the file system gives no IDs, every device has the ID 0, and they must not share their lanes.
+	if lanes == nil || d.ID() == 0 {
+		return new(deviceLanes)
+	}
+	return lanes
+}
