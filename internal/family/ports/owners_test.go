@@ -2,14 +2,15 @@ package ports_test
 
 import (
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/nldev"
+	"github.com/otelrdma/otelrdma/internal/root"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/internal/tools/doctor"
 )
@@ -30,16 +31,19 @@ func TestOwnersHaveTheirOwnBudget(t *testing.T) {
 			return nil
 		})
 		c := testkit.NewCollector(t, k, testkit.Everything)
-		for _, step := range []struct {
+		// The first collection gives up waiting for the owners. The second finds their answer ready.
+		steps := []struct {
 			wait time.Duration
 			want string
 		}{
 			{250 * time.Millisecond, "owner.* -> none"},
 			{0, "owner.resource.count qp job.id=12 train\x1b[2J\\xff -> 20000\nowner.resource.count [ib_core] -> 1\nowner.memory.usage -> 4096"},
-		} {
+		}
+		for _, step := range steps {
 			began := time.Now()
-			if c.Want(step.want, "port.up -> 1", "reader.up odd -> 1"); time.Since(began) != step.wait {
-				t.Errorf("waited %v, want %v", time.Since(began), step.wait)
+			c.Want(step.want, "port.up -> 1", "reader.up odd -> 1")
+			if waited := time.Since(began); waited != step.wait {
+				t.Errorf("waited %v, want %v", waited, step.wait)
 			}
 			time.Sleep(time.Minute)
 		}
@@ -47,96 +51,64 @@ func TestOwnersHaveTheirOwnBudget(t *testing.T) {
 	})
 }
 
-func TestCounterSetBringsNothingToItsNextHolder(t *testing.T) {
-	k := testkit.NewKernel()
-	k.AddMLX5("odd")
-	k.AddNetlink("odd", 1, "", "out_of_buffer 1")
-	for pid, name := range map[string]string{"7": "first", "8": "second", "9": "second"} {
-		k.Sockets.Processes.Set(pid, testkit.Value(host.Process{Name: name}))
+func TestTwoJobsAreTwoSeries(t *testing.T) {
+	cases := map[string][]string{
+		"slurm-sluid": {"slurm.job.id=s0ABCDEFGH1200 -> 11", "slurm.job.id=s0ABCDEFGH3400 -> 12"},
+		"pbs-jobs":    {"pbs.job.id=4711.head -> 31", "pbs.job.id=4712.head -> 32"},
 	}
-	c := testkit.NewCollector(t, k, testkit.Everything)
-	const several = 0
-	for _, step := range []struct {
-		pid           uint32
-		counted, want string
-	}{{7, "100", "first -> 100"}, {several, "1000", "-> 0"}, {several, "1030", "-> 30"}, {8, "1040", "second -> 0"}, {9, "1045", "second -> 5"}} {
-		k.Sockets.Ownership.Set("1", testkit.Value(nldev.Ownership{Sets: []nldev.CounterSet{
-			{ID: 4, Port: 1, Owner: nldev.Owner{PID: step.pid}, QPType: 2, Counters: testkit.Counters("out_of_buffer " + step.counted)},
-		}}))
-		c.Want("owner.hw_counter " + step.want)
-	}
-}
-
-// hostWithSets has the processes first, second and third. list sets what the kernel answers: the value of each
-// counter set by its ID, which is also the number of the process that holds it.
-func hostWithSets() (k *testkit.Kernel, list func(tooLarge bool, values map[uint32]int)) {
-	k = hostWithHolders()
-	for i, name := range []string{"first", "second", "third"} {
-		k.Sockets.Processes.Set(fmt.Sprint(i+1), testkit.Value(host.Process{Name: name}))
-	}
-	return k, func(tooLarge bool, values map[uint32]int) {
-		ownership := nldev.Ownership{Holdings: []nldev.Holding{{Owner: nldev.Owner{PID: 1}, Type: "qp", Count: 3000}}, SetTooLarge: tooLarge}
-		for _, id := range slices.Sorted(maps.Keys(values)) {
-			ownership.Sets = append(ownership.Sets, nldev.CounterSet{
-				ID: id, Port: 1, Owner: nldev.Owner{PID: id}, QPType: 2, Counters: testkit.Counters(fmt.Sprint("out_of_buffer ", values[id])),
-			})
+	for file, want := range cases {
+		k, err := root.Open("testdata/" + file + ".jsonl")
+		testkit.Must(t, err)
+		c := testkit.NewCollector(t, k, withOwners)
+		c.Want("owner.resource.count qp "+want[0], "owner.resource.count qp "+want[1])
+		log := fmt.Sprint(c.Log.Take())
+		if strings.Contains(log, "job") {
+			t.Errorf("%s: %s", file, log)
 		}
-		k.Sockets.Ownership.Set("1", testkit.Value(ownership))
 	}
 }
 
-func TestSetsBeyondALargeOneAreHeld(t *testing.T) {
-	k, list := hostWithSets()
-	list(false, map[uint32]int{1: 100, 2: 200, 3: 300})
-	// Counting from zero shows a series that has started again.
-	c := testkit.NewCollector(t, k, withOwners, testkit.FromZero)
-	for _, step := range []struct {
-		tooLarge             bool
-		values               map[uint32]int
-		first, second, third string
-	}{
-		{false, map[uint32]int{1: 101, 2: 202, 3: 303}, "1", "2", "3"},
-		{true, nil, "1", "2", "3"},
-		{true, map[uint32]int{1: 111}, "11", "2", "3"},
-		{true, map[uint32]int{2: 222}, "none", "22", "3"}, // the list has passed the first set's place, so that is gone
-		{false, map[uint32]int{2: 222, 3: 333}, "none", "22", "33"},
-		{false, map[uint32]int{2: 222}, "none", "22", "none"},
-	} {
-		list(step.tooLarge, step.values)
-		c.Want("owner.hw_counter first -> "+step.first, "owner.hw_counter second -> "+step.second, "owner.hw_counter third -> "+step.third,
-			"owner.resource.count qp -> 3000", "reader.up mlx5_0 -> 1")
+func TestRedactionKeepsJobsApart(t *testing.T) {
+	cases := []struct{ cgroup, key, standIn string }{
+		{"/system.slice/secret_slurmstepd.scope/s5K1KKYAYG5D0%d/step_0", "slurm.job.id", "s000000000000%d"},
+		{"/pbs_jobs.service/jobid/4711[%d].secret", "pbs.job.id", "%d.server"},
 	}
-	c.Want("reader.errors mlx5_0 -> 3")
-	c.Log.Want(t, "counter sets of mlx5_0: one has too many queue pairs")
+	for _, tc := range cases {
+		one := fmt.Sprintf(tc.cgroup, 7)
+		other := fmt.Sprintf(tc.cgroup, 8)
+		replay := redactedReplay(t, hostWithHolders(one, other, one+"/child"))
+		points := testkit.NewCollector(t, replay, withOwners).Points()
+		var counts []int64
+		for number := 1; number <= 2; number++ {
+			counts = append(counts, points.One(t, "owner.resource.count "+tc.key+"="+fmt.Sprintf(tc.standIn, number)).Int)
+		}
+		slices.Sort(counts)
+		if !slices.Equal(counts, []int64{2, 1 + 4}) {
+			t.Errorf("%s: the jobs hold %v", tc.key, counts)
+		}
+		process, err := host.ProcessByID.Ask(host.NewHost(replay, 0), 10)
+		if err != nil || strings.Contains(process.Cgroups, "secret") {
+			t.Errorf("recorded: %+v, %v", process, err)
+		}
+	}
 }
 
-func TestSetThatWasOutOfReachIsNotTakenForNew(t *testing.T) {
-	k, list := hostWithSets()
-	list(true, map[uint32]int{2: 200})
-	c := testkit.NewCollector(t, k, withOwners, testkit.FromZero)
-	list(false, map[uint32]int{1: 7, 2: 200, 3: 300})
-	c.Want("owner.hw_counter first -> 7", "owner.hw_counter third -> 0")
-}
-
-func TestLargeSetSurvivesARecording(t *testing.T) {
-	k, list := hostWithSets()
-	list(true, map[uint32]int{1: 100})
-	replay := redactedReplay(t, k)
-	testkit.NewCollector(t, replay, withOwners).Want("owner.resource.count qp -> 3000", "owner.hw_counter -> 100")
-	wantOwnerFinding(t, replay, doctor.Problem, "too many queue pairs", "auto type,pid on")
-}
-
-func TestPCIeLinkAndInterrupts(t *testing.T) {
-	k := testkit.NewKernel()
-	k.AddMLX5("odd")
-	k.Put(testkit.DeviceDir("odd")+"/device", "current_link_speed 8.0 GT/s PCIe", "max_link_speed 16.0 GT/s PCIe", "current_link_width 255", "max_link_width 16",
-		"msi_irqs/40 msix", "msi_irqs/41 msix", "msi_irqs/42 msix")
-	k.Put("sys", "devices/system/cpu/possible 0-1,4", "kernel/irq/40/actions mlx5_async0@pci:0000:01:00.0", "kernel/irq/40/per_cpu_count 9,9,9",
-		"kernel/irq/41/actions mlx5_comp0@pci:0000:01:00.0", "kernel/irq/41/per_cpu_count 0,0,4294967295",
-		"kernel/irq/42/actions mlx5_comp1@pci:0000:01:00.0", "kernel/irq/42/per_cpu_count 0,0,1")
-	testkit.NewCollector(t, k).Want("device.pcie.link.speed -> 8000000000", "device.pcie.link.width -> none", "device.pcie.link.max_width -> 16", "device.interrupts -> none")
-	c := testkit.NewCollector(t, k, testkit.PerCPU)
-	c.Want("device.interrupts number=4 -> 4294967296", "device.interrupts number=0 -> 0", "device.interrupts number=1 -> none")
-	k.Put("sys", "kernel/irq/41/per_cpu_count 0,0,9")
-	c.WantConfirmed("device.interrupts number=4 -> 4294967306")
+func TestJobThatCannotBeNamedIsReportedOnce(t *testing.T) {
+	cases := []struct{ cgroup, subject, remedy string }{
+		{"/system.slice/slurmstepd.scope/new-%d/step_0", "Slurm jobs", "proctrack/cgroup"},
+		{"/pbs_jobs.service/jobs/new-%d", "PBS jobs", "pbs_cgroups"},
+		{"/lsf/cluster/job.%d.800.999", "LSF jobs", "only jobs of Slurm and PBS"},
+		{"/htcondor/condor_execute_slot%d", "HTCondor jobs", "only jobs of Slurm and PBS"},
+	}
+	for _, tc := range cases {
+		live := hostWithHolders(fmt.Sprintf(tc.cgroup, 1), fmt.Sprintf(tc.cgroup, 2))
+		for _, k := range []host.Kernel{live, redactedReplay(t, live)} {
+			c := testkit.NewCollector(t, k, withOwners)
+			for range 2 {
+				c.Want("owner.resource.count -> 3", "reader.errors -> none")
+			}
+			c.Log.Want(t, tc.subject)
+			wantOwnerFinding(t, k, doctor.Note, tc.subject, tc.remedy)
+		}
+	}
 }

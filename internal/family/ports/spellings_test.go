@@ -8,8 +8,8 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// withCounterFiles makes a device whose hardware counters are files. Commas part the counters, as names may hold spaces.
-func withCounterFiles(driver, counters string) *testkit.Kernel {
+// hostWithCounterFiles makes a device whose hardware counters are files. Commas separate them, because names may hold spaces.
+func hostWithCounterFiles(driver, counters string) *testkit.Kernel {
 	k := testkit.NewKernel()
 	k.AddDevice("odd", driver)
 	writeCounterFiles(k, counters)
@@ -19,13 +19,13 @@ func withCounterFiles(driver, counters string) *testkit.Kernel {
 func writeCounterFiles(k *testkit.Kernel, counters string) {
 	for counter := range strings.SplitSeq(counters, ",") {
 		name, value, _ := strings.Cut(strings.TrimSpace(counter), "=")
-		k.Write(testkit.PortDir("odd")+"/hw_counters/"+name, value+"\n")
+		k.Write(oddPort+"/hw_counters/"+name, value+"\n")
 	}
 }
 
-// Each driver is tried with its link, and found by its counters alone.
+// Each driver is tried twice: with the link device/driver, and without, when only its counters can identify it.
 func TestLaterSpellings(t *testing.T) {
-	for name, c := range map[string]struct{ driver, counters, want string }{
+	cases := map[string]struct{ driver, counters, want string }{
 		"bnxt_re after its renaming": {
 			"bnxt_en",
 			`rx_bytes=101, tx_bytes=102, rx_pkts=103, tx_pkts=104, local_ack_timeout_err=105, out_of_sequence=106, out_of_buffer=107,
@@ -124,16 +124,17 @@ func TestLaterSpellings(t *testing.T) {
 			`port.io transmit -> 102
 			port.io receive -> 103`,
 		},
-	} {
-		for _, link := range []string{c.driver, ""} {
-			t.Run(name+"/"+link, func(t *testing.T) { testkit.NewCollector(t, withCounterFiles(link, c.counters)).Want(c.want) })
+	}
+	for name, tc := range cases {
+		for _, link := range []string{tc.driver, ""} {
+			t.Run(name+"/"+link, func(t *testing.T) { testkit.NewCollector(t, hostWithCounterFiles(link, tc.counters)).Want(tc.want) })
 		}
 	}
 }
 
 func TestMLX5NamesOnBroadcomHave64Bits(t *testing.T) {
 	for _, link := range []string{"bnxt_en", ""} {
-		k := withCounterFiles(link, "recoverable_errors=0, out_of_buffer=4294967290")
+		k := hostWithCounterFiles(link, "recoverable_errors=0, out_of_buffer=4294967290")
 		c := testkit.NewCollector(t, k)
 		c.Want("device.info bnxt_en -> 1")
 		writeCounterFiles(k, "out_of_buffer=3")
@@ -142,14 +143,14 @@ func TestMLX5NamesOnBroadcomHave64Bits(t *testing.T) {
 }
 
 func TestTwoSpellingsAreNeverAdded(t *testing.T) {
-	k := withCounterFiles("bnxt_en", "out_of_buffer=700, rx_out_of_buffer=100, np_cnp_sent=30, np_cnp_pkts=20")
+	k := hostWithCounterFiles("bnxt_en", "out_of_buffer=700, rx_out_of_buffer=100, np_cnp_sent=30, np_cnp_pkts=20")
 	testkit.NewCollector(t, k).Want("port.out_of_buffer -> 100", "port.cnp.packets transmit -> 20")
 }
 
 func TestFailedReadDoesNotChangeTheSpelling(t *testing.T) {
-	k := withCounterFiles("bnxt_en", "rx_out_of_buffer=100, out_of_buffer=700")
+	k := hostWithCounterFiles("bnxt_en", "rx_out_of_buffer=100, out_of_buffer=700")
 	var failure error
-	k.Hook(testkit.PortDir("odd")+"/hw_counters/rx_out_of_buffer", func() error { return failure })
+	k.Hook(oddPort+"/hw_counters/rx_out_of_buffer", func() error { return failure })
 	c := testkit.NewCollector(t, k)
 	c.Want("port.out_of_buffer -> 100")
 

@@ -1,13 +1,16 @@
 package ports_test
 
 import (
+	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// withStatistics makes a RoCE port of a device with that bus driver, whose netdev has those ethtool statistics.
-func withStatistics(driver, statistics string) *testkit.Kernel {
+// hostWithStatistics makes a RoCE port of a device with that bus driver, whose netdev has those ethtool statistics.
+func hostWithStatistics(driver, statistics string) *testkit.Kernel {
 	k := testkit.NewKernel()
 	k.AddDevice("odd", driver, "counters/port_rcv_data 1")
 	k.AddNetlink("odd", 1, "eth0", "")
@@ -19,9 +22,30 @@ func setStatistics(k *testkit.Kernel, statistics string) {
 	k.Sockets.Ethtool.Set("eth0", testkit.Value(testkit.Counters(statistics)))
 }
 
+func TestOnlyChosenStatistics(t *testing.T) {
+	k := testkit.NewKernel()
+	statistics := "rx_global_pause 3 tx_prio7_pause_duration 250 outbound_pci_stalled_wr 35 rx_bits_phy 8000 rx_vport_rdma_unicast_bytes 1"
+	for queue := range 669 {
+		statistics += fmt.Sprintf(" rx%d_packets 1", queue)
+	}
+	addRoCE(k, 0, "eth0", statistics)
+	points := testkit.NewCollector(t, k).Points()
+	points.Want(t, `
+		port.pause.frames eth0 receive -> 3
+		port.pause.time priority=7 transmit -> 0.00025
+		device.pcie.stall.utilization write -> 0.35
+		port.phy.received_bits -> 8000
+		port.io receive -> 2000
+		reader.up ethtool mlx5_0 -> 1`)
+	// Four are the statistics above, and the fifth is rdma.port.info.
+	if count := len(points.Select("* interface.name=eth0")); count != 5 {
+		t.Errorf("%d series for the netdev", count)
+	}
+}
+
 // The values from 900 on are those of statistics that look like the chosen ones and must not be used.
 func TestStatisticsOfEveryVendor(t *testing.T) {
-	for driver, c := range map[string]struct{ statistics, want string }{
+	cases := map[string]struct{ statistics, want string }{
 		"bnxt_en": {
 			`rx_pfc_ena_frames_pri3 101 tx_pfc_ena_frames_pri3 102 pfc_pri3_rx_duration_us 103 pfc_pri3_tx_duration_us 104
 			rx_fcs_err_frames 105 link_down_events 106 rx_bits 107 rx_corrected_bits 108 rx_pcs_symbol_err 109 rx_stat_discard 110
@@ -119,8 +143,9 @@ func TestStatisticsOfEveryVendor(t *testing.T) {
 			port.pause.frames transmit -> 102
 			port.phy.crc_errors -> 103`,
 		},
-	} {
-		t.Run(driver, func(t *testing.T) { testkit.NewCollector(t, withStatistics(driver, c.statistics)).Want(c.want) })
+	}
+	for driver, tc := range cases {
+		t.Run(driver, func(t *testing.T) { testkit.NewCollector(t, hostWithStatistics(driver, tc.statistics)).Want(tc.want) })
 	}
 }
 
@@ -128,24 +153,25 @@ func TestStatisticsOfEveryVendor(t *testing.T) {
 func TestCommonNamesNeedTheirDriver(t *testing.T) {
 	const common = "rx_pause 1 rx_pause_duration 2 rx_pause_frames 3 rx_crc_errors 4 rx_fifo_errors 5 link_down_events 6"
 	for _, driver := range []string{"rdma_rxe", "acme", "mlx5_core"} {
-		testkit.NewCollector(t, withStatistics(driver, common)).Want("port.pause.* -> none", "port.phy.* -> none")
-		testkit.NewCollector(t, withStatistics(driver, common+" rx_crc_errors.nic 7")).Want("port.pause.* -> none", "port.phy.* -> 7")
+		testkit.NewCollector(t, hostWithStatistics(driver, common)).Want("port.pause.* -> none", "port.phy.* -> none")
+		testkit.NewCollector(t, hostWithStatistics(driver, common+" rx_crc_errors.nic 7")).Want("port.pause.* -> none", "port.phy.* -> 7")
 	}
 }
 
 func TestDeviceOutOfBufferTakesOneSpelling(t *testing.T) {
-	for statistics, want := range map[string]string{
+	cases := map[string]string{
 		"dev_internal_queue_oob 5":                      "5",
 		"dev_out_of_buffer 70":                          "70",
 		"dev_out_of_buffer 70 dev_internal_queue_oob 5": "5",
-	} {
-		testkit.NewCollector(t, withStatistics("mlx5_core", statistics)).Want("device.out_of_buffer -> " + want)
+	}
+	for statistics, want := range cases {
+		testkit.NewCollector(t, hostWithStatistics("mlx5_core", statistics)).Want("device.out_of_buffer -> " + want)
 	}
 }
 
 func TestWidthsOfStatistics(t *testing.T) {
 	const wrapped, reset = "4294967299", "4294967293"
-	for _, c := range []struct{ driver, statistic, query, want string }{
+	cases := []struct{ driver, statistic, query, want string }{
 		{"mlx5_core", "rx_pci_signal_integrity", "device.pcie.signal_integrity_errors", wrapped},
 		{"mlx5_core", "outbound_pci_stalled_wr_events", "device.pcie.stall.time", wrapped},
 		{"mlx5_core", "outbound_pci_buffer_overflow", "device.pcie.overflows", reset},
@@ -156,13 +182,45 @@ func TestWidthsOfStatistics(t *testing.T) {
 		{"mlx4_core", "rx_crc_errors", "port.phy.crc_errors", wrapped},
 		{"be2net", "rx_crc_errors", "port.phy.crc_errors", wrapped},
 		{"qede", "rx_crc_errors", "port.phy.crc_errors", reset},
-	} {
-		t.Run(c.driver+"/"+c.statistic, func(t *testing.T) {
-			k := withStatistics(c.driver, c.statistic+" 4294967290")
-			collector := testkit.NewCollector(t, k)
-			collector.Points()
-			setStatistics(k, c.statistic+" 3")
-			collector.WantConfirmed(c.query + " -> " + c.want)
+	}
+	for _, tc := range cases {
+		t.Run(tc.driver+"/"+tc.statistic, func(t *testing.T) {
+			k := hostWithStatistics(tc.driver, tc.statistic+" 4294967290")
+			c := testkit.NewCollector(t, k)
+			c.Points()
+			setStatistics(k, tc.statistic+" 3")
+			c.WantConfirmed(tc.query + " -> " + tc.want)
 		})
+	}
+}
+
+func TestEthtoolCaptures(t *testing.T) {
+	cases := map[string]string{
+		"ethq-mlx5-ethtool/ethtool-S.txt": `
+			port.priority.io priority=0 receive -> 2202570777997
+			port.priority.packets priority=0 transmit -> 896117891
+			sum port.priority.io transmit -> 2662454044895
+			device.pcie.signal_integrity_errors transmit -> 34
+			port.pause.frames receive -> 0
+			port.pause.time transmit -> 0
+			port.phy.corrected_bits -> 0
+			port.phy.received_bits -> none
+			port.phy.module_events high_temp -> 0
+			port.netdev.out_of_buffer -> 0`,
+		"amd-ionic/ethtool-S-pf.txt": `
+			port.pause.frames transmit -> 0
+			port.pause.time receive -> 9 points
+			port.pause.time transmit -> 8 points
+			port.phy.crc_errors -> 0
+			port.phy.discards -> 0
+			port.priority.* -> none`,
+		"amd-ionic/ethtool-S-vf.txt": "port.pause.time priority=7 transmit -> 0",
+	}
+	for file, want := range cases {
+		content, err := os.ReadFile(testkit.Capture(t, file))
+		testkit.Must(t, err)
+		k := testkit.NewKernel()
+		addRoCE(k, 0, "eth0", strings.Replace(string(content), "NIC statistics:", "", 1))
+		testkit.NewCollector(t, k).Want(want)
 	}
 }

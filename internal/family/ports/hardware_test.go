@@ -13,14 +13,16 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-func withCounters(driver, counters string) *testkit.Kernel {
+// hostWithCounters makes a host whose device odd gives these hardware counters through netlink. With a driver of "", the
+// device has no link to its driver.
+func hostWithCounters(driver, counters string) *testkit.Kernel {
 	k := testkit.NewKernel()
 	k.AddDevice("odd", driver)
 	k.AddNetlink("odd", 1, "", counters)
 	return k
 }
 
-// Each driver is tried with its link, and found by its counters alone.
+// Each driver is tried twice: with the link device/driver, and without, when only its counters can identify it.
 func TestOneSchemaForEveryVendor(t *testing.T) {
 	const all = `port.io receive -> 10
 		port.io transmit -> 20
@@ -29,7 +31,7 @@ func TestOneSchemaForEveryVendor(t *testing.T) {
 	const congestion = `port.cnp.packets receive -> 3
 		port.cnp.packets transmit -> 4
 		port.ecn_marks -> 5`
-	for driver, c := range map[string]struct {
+	cases := map[string]struct {
 		counters string
 		want     []string
 	}{
@@ -67,27 +69,29 @@ func TestOneSchemaForEveryVendor(t *testing.T) {
 		},
 		"hfi1":      {"RcResend 6 RcTimeOut 7 TxWait 1 DRIVER_CtxtsOpen 2", []string{"port.retransmits -> 6", "port.timeouts -> 7", "port.hw_gauge -> 2"}},
 		"mlx4_core": {"sq_num_lle 1 rq_num_oos 2", []string{"sum port.hw_counter -> 3", "port.hw_gauge -> none"}},
-	} {
+	}
+	for driver, tc := range cases {
 		for _, link := range []string{driver, ""} {
-			t.Run(driver+"/"+link, func(t *testing.T) { testkit.NewCollector(t, withCounters(link, c.counters)).Want(c.want...) })
+			t.Run(driver+"/"+link, func(t *testing.T) { testkit.NewCollector(t, hostWithCounters(link, tc.counters)).Want(tc.want...) })
 		}
 	}
 }
 
 func TestNarrowCountersAreWidened(t *testing.T) {
-	for driver, c := range map[string]struct{ name, want string }{
+	cases := map[string]struct{ name, want string }{
 		"mlx5_core":    {"duplicate_request", "mlx5.duplicate_request -> 4294967299"},
-		"mlx5_core.sf": {"np_cnp_sent", "mlx5.np_cnp_sent -> 4294967293"}, // 64 bits, so a reset
+		"mlx5_core.sf": {"np_cnp_sent", "mlx5.np_cnp_sent -> 4294967293"}, // It has 64 bits, so its fall is a reset.
 		"mlx5_ib":      {"vport_out_of_buffer", "port.hw_counter -> 4294967299"},
 		"rdma_rxe":     {"duplicate_request", "port.hw_counter -> 4294967293"},
 		"hfi1":         {"TxDropped,32", "port.hw_counter -> 4294967299"},
 		"mlx4_core":    {"rq_num_oos", "port.hw_counter -> 4294967299"},
-	} {
-		k := withCounters(driver, c.name+" 4294967290")
-		collector := testkit.NewCollector(t, k)
-		collector.Points()
-		k.Sockets.Counters.Set("1/1", testkit.Value(testkit.Counters(c.name+" 3")))
-		collector.WantConfirmed(c.want)
+	}
+	for driver, tc := range cases {
+		k := hostWithCounters(driver, tc.name+" 4294967290")
+		c := testkit.NewCollector(t, k)
+		c.Points()
+		k.Sockets.Counters.Set("1/1", testkit.Value(testkit.Counters(tc.name+" 3")))
+		c.WantConfirmed(tc.want)
 	}
 }
 
@@ -99,7 +103,7 @@ func TestSysfsServesWhereNetlinkCannot(t *testing.T) {
 		k.Sockets.Counters.Set("1/1", recording.Failure[[]nldev.Counter](errno))
 		var order []string
 		for _, name := range []string{"np_cnp_sent", "rx_write_requests"} {
-			k.Hook(port+"/hw_counters/"+name, func() error {
+			k.Hook(oddPort+"/hw_counters/"+name, func() error {
 				order = append(order, name)
 				return nil
 			})
@@ -119,7 +123,8 @@ func TestFailingDriverIsNotAskedFileByFile(t *testing.T) {
 	c := testkit.NewCollector(t, k)
 	c.Want("mlx5.out_of_buffer -> 70")
 	k.Fail("netlink/counters/1", syscall.EINVAL)
-	if c.Want("mlx5.out_of_buffer -> 70"); k.Reads("hw_counters/") > 0 {
+	c.Want("mlx5.out_of_buffer -> 70")
+	if k.Reads("hw_counters/") > 0 {
 		t.Error("the files were read")
 	}
 	c.Log.Want(t, "hardware counters of odd port 1")
@@ -127,17 +132,18 @@ func TestFailingDriverIsNotAskedFileByFile(t *testing.T) {
 
 func TestIonicCapture(t *testing.T) {
 	content, err := os.ReadFile(testkit.Capture(t, "amd-ionic/rdma-statistic-json.txt"))
+	testkit.Must(t, err)
 	var links []map[string]json.RawMessage
-	if err != nil || json.Unmarshal(content, &links) != nil {
-		t.Fatal(err)
-	}
+	testkit.Must(t, json.Unmarshal(content, &links))
+	link := links[2]
+	delete(link, "ifname")
+	delete(link, "port")
 	var counters string
-	for name, value := range links[2] {
-		if name != "ifname" && name != "port" {
-			counters += fmt.Sprintf("%s %s ", name, value)
-		}
+	for name, value := range link {
+		counters += fmt.Sprintf("%s %s ", name, value)
 	}
-	points := testkit.NewCollector(t, withCounters("", counters), func(c *collect.Config) { c.Families.Include = []string{"port"} }).Points()
+	onlyPort := func(c *collect.Config) { c.Families.Include = []string{"port"} }
+	points := testkit.NewCollector(t, hostWithCounters("", counters), onlyPort).Points()
 	points.Want(t, `
 		port.io transmit -> 3489656928
 		port.io receive -> 3087001744
@@ -146,7 +152,7 @@ func TestIonicCapture(t *testing.T) {
 		port.out_of_sequence -> 0
 		port.out_of_buffer -> 0
 		port.hw_gauge -> none`)
-	if got := len(points.Select("port.hw_counter")); got != len(links[2])-2 {
-		t.Errorf("%d counters of %d", got, len(links[2])-2)
+	if got := len(points.Select("port.hw_counter")); got != len(link) {
+		t.Errorf("%d counters of %d", got, len(link))
 	}
 }
