@@ -133,18 +133,27 @@ func (r *counterReader) readHardware(out *collect.Output, labels *collect.Labels
 
 	// After a failure, a counter that is missing need not be one that is off.
 	if err == nil && r.Wants(r.metrics.enabled) {
-		r.refreshOptionalNames()
+		out.Begin(nil, "optional counters")
+		out.Fail(r.refreshOptionalNames())
 		r.reportOptional(out, labels, counters)
 	}
 	return result
 }
 
-func (r *counterReader) refreshOptionalNames() {
+// refreshOptionalNames keeps the old names if it fails, and tries again at the next read.
+func (r *counterReader) refreshOptionalNames() error {
 	if !r.optionalTimer.isDue(r.kernelHost()) {
-		return
+		return nil
+	}
+	names, err := r.reader.OptionalCounters()
+	// Without netlink there are no optional counters. That concerns the whole device, and is no failure of this port.
+	hasNoNetlink := fault.IsAbsent(err) || errors.Is(err, fault.ErrForbidden) || errors.Is(err, syscall.EAFNOSUPPORT)
+	if err != nil && !hasNoNetlink {
+		return err
 	}
 	r.optionalTimer.restart()
-	r.optionalNames, _ = r.reader.OptionalCounters() // Without netlink, no optional counter can be read at all.
+	r.optionalNames = names
+	return nil
 }
 
 // reportOptional says of each optional counter whether it is enabled. The kernel lists only the enabled ones among

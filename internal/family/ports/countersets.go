@@ -75,7 +75,11 @@ func (r *ownersReader) reportSet(out *collect.Output, set rdma.CounterSet) {
 	origin := r.originOf(set)
 	for _, counter := range set.Counters {
 		rule := r.setRule(counter.Name)
-		if rule == nil || counter.Value == math.MaxUint64 {
+		if rule == nil {
+			continue
+		}
+		if r.driver.isUndecodable(counter.Value) {
+			out.Fail(fault.ErrAbsent) // This holds the counter's total, if it has one, without a message.
 			continue
 		}
 		out.Count(r.metrics.ownerCounter, labels.Text(semconv.CounterNameKey, counter.Name), series.Reading{

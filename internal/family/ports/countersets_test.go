@@ -105,3 +105,23 @@ func TestLargeSetSurvivesARecording(t *testing.T) {
 	testkit.NewCollector(t, replay, withOwners).Want("owner.resource.count qp -> 3000", "owner.hw_counter -> 100")
 	wantOwnerFinding(t, replay, doctor.Problem, "too many queue pairs", "auto type,pid on")
 }
+
+func TestSetCounterOfAllOnesIsHeld(t *testing.T) {
+	k, _ := hostWithSets()
+	setCounter := func(value string) {
+		set := nldev.CounterSet{ID: 1, Port: 1, Owner: nldev.Owner{PID: 1}, Counters: testkit.Counters("out_of_buffer " + value)}
+		k.Sockets.Ownership.Set("1", testkit.Value(nldev.Ownership{
+			Holdings: []nldev.Holding{{Owner: set.Owner, Type: "qp", Count: 1}},
+			Sets:     []nldev.CounterSet{set},
+		}))
+	}
+	setCounter("100")
+	// Counting from zero shows a series that has started again.
+	c := testkit.NewCollector(t, k, withOwners, testkit.FromZero)
+	steps := []struct{ reading, total string }{{"110", "10"}, {allOnes, "10"}, {"130", "30"}}
+	for _, step := range steps {
+		setCounter(step.reading)
+		c.Want("owner.hw_counter first -> " + step.total)
+	}
+	c.Log.Want(t, "all ones")
+}

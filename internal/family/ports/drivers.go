@@ -1,6 +1,7 @@
 package ports
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -87,6 +88,15 @@ func (d *driver) rule(name string) series.Rule {
 		return series.Wraps
 	}
 	return series.Wide
+}
+
+// isUndecodable reports whether a hardware counter's value is the driver's marker for a counter that it cannot decode.
+//
+// The engine takes all ones for the answer of a failed device, and reports a failure. But a healthy ionic gives all ones,
+// at every read, for a counter whose layout it does not understand (ionic_v1_stat_val in hw/ionic/ionic_hw_stats.c).
+// It also adds such markers up over the queue pairs of a counter set, which gives a little less than all ones.
+func (d *driver) isUndecodable(value uint64) bool {
+	return d == ionic && value > math.MaxInt64
 }
 
 // onlyGrows reports whether the named hardware counter is known to only grow.

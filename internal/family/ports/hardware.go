@@ -1,7 +1,6 @@
 package ports
 
 import (
-	"math"
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -178,8 +177,8 @@ func (h *hardwareMap) hasTraffic(counters []rdma.Counter) bool {
 // report sends each counter to its own metric, and to the vendor-neutral ones that it feeds.
 func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, includeTraffic bool) {
 	for _, counter := range counters {
-		if counter.Value == math.MaxUint64 {
-			out.Fail(fault.ErrAbsent)
+		if h.driver.isUndecodable(counter.Value) {
+			out.Fail(fault.ErrAbsent) // This holds the counter's total, if it has one, without a message.
 			continue
 		}
 		route := h.route(counter.Name)

@@ -156,3 +156,32 @@ func TestIonicCapture(t *testing.T) {
 		t.Errorf("%d counters of %d", got, len(link))
 	}
 }
+
+func TestHardwareCounterOfAllOnesIsAFailure(t *testing.T) {
+	k := hostWithCounters("mlx5_core", "rdma_rx_bytes 1 duplicate_request 5")
+	c := testkit.NewCollector(t, k)
+	c.Want("mlx5.duplicate_request -> 5")
+	k.Sockets.Counters.Set("1/1", testkit.Value(testkit.Counters("rdma_rx_bytes 1 duplicate_request "+allOnes)))
+	c.Want("mlx5.duplicate_request -> 5", "reader.errors odd malformed -> 1")
+	c.Log.Want(t, "all ones")
+}
+
+func TestCounterThatIonicCannotDecodeIsAbsent(t *testing.T) {
+	// The second value is the sum of two markers, as ionic makes it for a counter set with two queue pairs.
+	for _, marker := range []string{allOnes, "18446744073709551614"} {
+		c := testkit.NewCollector(t, hostWithCounters("ionic", "rx_rdma_ucast_bytes 7 resp_rx_outof_buf "+marker))
+		c.Want("port.io receive -> 7", "port.out_of_buffer -> none", "port.* resp_rx_outof_buf -> none", "reader.errors -> none")
+		c.Log.Want(t)
+	}
+}
+
+func TestFailedListOfOptionalCountersIsReportedAndTriedAgain(t *testing.T) {
+	k := hostWithCounters("mlx5_core", "rdma_rx_bytes 1")
+	k.Sockets.Optional.Set("1/1", recording.Failure[[]nldev.Counter](syscall.EIO))
+	c := testkit.NewCollector(t, k)
+	c.Want("port.counter.enabled -> none", "port.io receive -> 1")
+	c.Log.Want(t, "optional counters of odd port 1")
+
+	k.Sockets.Optional.Set("1/1", testkit.Value(testkit.Counters("rdma_rx_bytes 0 cc_rx_ce_pkts 0")))
+	c.Want("port.counter.enabled rdma_rx_bytes -> 1", "port.counter.enabled cc_rx_ce_pkts -> 0")
+}
