@@ -24,6 +24,13 @@ func (a *netdevAssignments) acquire(r *memberReader) bool {
 	return a.byNetdev[r.netdev] == r
 }
 
+// isAssigned reports whether any source has the netdev.
+func (a *netdevAssignments) isAssigned(netdev string) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.byNetdev[netdev] != nil
+}
+
 // release frees the netdev, if it is assigned to r.
 func (a *netdevAssignments) release(r *memberReader) {
 	a.mu.Lock()

@@ -1,6 +1,7 @@
 package ports
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -57,8 +58,11 @@ func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source 
 }
 
 func (r *memberReader) read(out *collect.Output) error {
-	isAssigned := r.netdevAssignments.acquire(r)
-	if !isAssigned {
+	if r.leavesNetdevToAdapter() {
+		return errNoStatistics
+	}
+	acquired := r.netdevAssignments.acquire(r)
+	if !acquired {
 		return errNoStatistics
 	}
 	if r.wouldBeStale() {
@@ -87,6 +91,20 @@ func (r *memberReader) read(out *collect.Output) error {
 		out.Note(unknownStatistics(r.netdev, len(values)))
 	}
 	return errNoStatistics
+}
+
+// leavesNetdevToAdapter reports whether this is a Soft-RoCE port whose netdev also has a device of its adapter's driver.
+// Soft-RoCE answers sooner than any firmware. If it took the netdev until that device had its turn, the first
+// collection would have the statistics twice.
+func (r *memberReader) leavesNetdevToAdapter() bool {
+	if r.driver != rxe || r.netdevAssignments.isAssigned(r.netdev) {
+		return false
+	}
+	h := r.kernelHost()
+	// Older kernels list the software devices under the netdev's function too.
+	return slices.ContainsFunc(topology.NetdevFunction(h, r.netdev).Devices(), func(name string) bool {
+		return name != r.rdma.Name() && r.Devices.Allows(name) && topology.SoftwareDriverOf(h, name) == topology.NotSoftware
+	})
 }
 
 // wouldBeStale reports whether an ethtool call would only repeat old values. mlx5 ignores the firmware's errors there,

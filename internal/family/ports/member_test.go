@@ -165,3 +165,34 @@ func TestStatisticsAreHeldWhileTheFirmwareRefuses(t *testing.T) {
 		})
 	}
 }
+
+// Soft-RoCE answers at once, so its port reaches the netdev before that of the adapter does.
+func TestNetdevUnderTwoDevicesIsCountedOnce(t *testing.T) {
+	cases := map[string]struct {
+		exclude []string
+		want    string
+	}{
+		"the adapter's device reads it":          {want: "port.phy.crc_errors mlx5_0 -> 4"},
+		"Soft-RoCE reads it if that is left out": {exclude: []string{"mlx5_0"}, want: "port.phy.crc_errors rxe0 -> 4"},
+	}
+	for name, tc := range cases {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				k := testkit.NewKernel()
+				addRoCE(k, 0, "eth0", "rx_crc_errors_phy 4")
+				k.AddDevice("rxe0", "rdma_rxe", "hw_counters/sent_pkts 1")
+				k.AddNetlink("rxe0", 1, "eth0", "sent_pkts 1")
+				// Older kernels list a software device under the function of its netdev too.
+				k.Put("sys/class/net/eth0/device/infiniband", "mlx5_0/x 1", "rxe0/x 1")
+				k.Hook("netlink/counters/0", func() error {
+					time.Sleep(10 * time.Millisecond)
+					return nil
+				})
+				c := testkit.NewCollector(t, k, func(c *collect.Config) { c.Devices.Exclude = tc.exclude })
+				for range 2 {
+					c.Want(tc.want, "sum port.phy.crc_errors -> 4")
+				}
+			})
+		})
+	}
+}
