@@ -213,7 +213,8 @@ func TestConcurrentCollectionsShareOneRead(t *testing.T) {
 		}
 		synctest.Wait()
 		release()
-		if readers.Wait(); k.Reads("symbol_error") != 1 {
+		readers.Wait()
+		if k.Reads("symbol_error") != 1 {
 			t.Errorf("%d reads for three collections at once", k.Reads("symbol_error"))
 		}
 	})

@@ -7,8 +7,9 @@ const halfRange = 1 << 31
 
 // counter is what is remembered of one raw value.
 type counter struct {
-	// last is the last reading that was believed.
-	last uint64
+	// last is the last reading that was believed, and lastRise how far that was above the one before it.
+	last     uint64
+	lastRise uint64
 	// doubted is the reading after that, while inDoubt says that it could not follow from last.
 	doubted uint64
 	inDoubt bool
@@ -33,13 +34,14 @@ func (c counter) advance(value uint64, rule Rule) (next counter, events uint64, 
 	switch {
 	case value == c.last || follows(c.last, value, rule):
 		// If the reading before this one was in doubt, it was wrong, and is forgotten.
+		believed.lastRise = value - c.last
 		return believed, value - c.last, grew
 	case rule == Clearable:
 		return believed, value, fell
 	case rule == WrapsOften, isShortWrap(c.last, value, rule):
 		return believed, distance32(c.last, value), grew
 	case !c.inDoubt || !follows(c.doubted, value, rule):
-		doubting := counter{last: c.last, doubted: value, inDoubt: true}
+		doubting := counter{last: c.last, lastRise: c.lastRise, doubted: value, inDoubt: true}
 		if value > c.last || isWrap(c.last, value, rule) {
 			return doubting, 0, doubtedStep
 		}
@@ -53,13 +55,22 @@ func (c counter) advance(value uint64, rule Rule) (next counter, events uint64, 
 		return believed, value - c.last, grew
 	case isWrap(c.last, c.doubted, rule):
 		return believed, distance32(c.last, c.doubted) + sinceDoubted, grew
-	case rule != Sum && c.doubted < c.last-c.doubted:
-		return believed, value, fell
+	case rule == Sum, c.isCorrection():
+		return believed, sinceDoubted, fell
 	}
-	// The counter has lost half of its value at most. A reset seldom looks like that, but the end of a reading that was
-	// too high does: for a moment, the kernel counts a set of per-QP counters twice (drivers/infiniband/core/counters.c).
-	// Taking it for a reset would count old events again.
-	return believed, sinceDoubted, fell
+	return believed, value, fell
+}
+
+// isCorrection reports whether the fall to the doubted reading more likely corrects the last one than shows a reset.
+// To take it for a reset would count old events again.
+func (c counter) isCorrection() bool {
+	fall := c.last - c.doubted
+	// After a reset, the counter would have had to count nine tenths of all its past in one interval.
+	isSmall := fall <= c.last/10
+	// For a moment, the kernel can count a set of per-QP counters twice (drivers/infiniband/core/counters.c).
+	// That at most doubles the value, and the next reading then follows from the one before.
+	undoesADouble := fall <= c.lastRise && fall <= c.doubted
+	return isSmall || undoesADouble
 }
 
 // follows reports whether a counter can have gone from one value to the other by counting alone.

@@ -15,6 +15,8 @@ func TestRules(t *testing.T) {
 		"a dip":                               {Wide, []uint64{5000, 4999, 5030}, []uint64{5000, 5000, 5030}},
 		"two dips apart":                      {Wide, []uint64{100, 10, 101, 20, 103}, []uint64{100, 100, 101, 101, 103}},
 		"a reset":                             {Wide, []uint64{5000, 5, 9}, []uint64{5000, 5000, 5009}},
+		"a reset of a young counter":          {Wide, []uint64{90, 100, 60, 70}, []uint64{90, 100, 100, 170}},
+		"a reset after a steep rise":          {Wide, []uint64{0, 5000, 5, 9}, []uint64{0, 5000, 5000, 5009}},
 		"a reset, and then nothing":           {Wide, []uint64{1, 0, 0, 1}, []uint64{1, 1, 1, 2}},
 		"a dip that lasts":                    {Wide, []uint64{5000, 4999, 4999, 5030}, []uint64{5000, 5000, 5000, 5031}},
 		"a double is not counted again":       {Wide, []uint64{5000, 10000, 5030, 5040}, []uint64{5000, 10000, 10000, 10010}},

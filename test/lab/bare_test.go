@@ -43,12 +43,15 @@ func TestNoModuleIsLoadedOrHeld(t *testing.T) {
 }
 
 // Since ib_core is reloaded too, each card gets the same name and the same index as the one before it.
-func TestAnotherCardBetweenTwoCollectionsStartsAnew(t *testing.T) {
+// Only its PCI address differs. What it had counted when it took the name over may be old, and is left out.
+func TestAnotherCardUnderTheSameNameInventsNothing(t *testing.T) {
 	l := startLibrary(t)
-	for _, step := range []struct{ value, total int }{{50, 50}, {70, 120}, {5, 125}} {
+	for _, step := range []struct{ value, total int }{{50, 50}, {70, 52}, {5, 54}} {
 		card := guest.AddCard(t, guest.InfiniBand, 1)
 		card.Ports[0].Set("q1.out_of_buffer=%d", step.value)
 		l.want(lines("mlx5.out_of_buffer mlx5_0 -> %d", step.total))
+		card.Ports[0].Set("q1.out_of_buffer=%d", step.value+2)
+		l.want(lines("mlx5.out_of_buffer mlx5_0 -> %d", step.total+2))
 		card.Remove()
 		guest.UnloadModules(t)
 	}

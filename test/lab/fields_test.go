@@ -240,6 +240,7 @@ func TestEveryMetricComesFromItsField(t *testing.T) {
 			}
 
 			r.fall(r.fill(1), aboutToWrap)
+			a.fresh() // A fall is believed once the next reading agrees.
 			wantReadings(t, a, "after the 32-bit fields wrapped and the others were cleared", r.readings(t, origins)).
 				Want(t, "port.counter.saturated -> none", "reader.errors -> none")
 		})

@@ -88,7 +88,8 @@ func TestUnplugReplugAndRename(t *testing.T) {
 	card.Remove() // The files that the library keeps open must not block the removal.
 	card.PlugIn()
 	port.Set("vport.received_ib_unicast.packets=130 q1.out_of_buffer=30")
-	l.want("port.packets mlx5_0 receive -> 230", "mlx5.out_of_buffer mlx5_0 -> 130")
+	// The firmware's counter may have carried on, so only its rise counts. The queue counter is known to be new.
+	l.want("port.packets mlx5_0 receive -> 130", "mlx5.out_of_buffer mlx5_0 -> 130")
 
 	guest.Sh(t, "rdma dev set mlx5_0 name storage")
 	l.want("port.* mlx5_0 -> none", "reader.* mlx5_0 -> none", "mlx5.out_of_buffer storage -> 30")

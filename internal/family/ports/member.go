@@ -1,6 +1,7 @@
 package ports
 
 import (
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -172,7 +173,7 @@ func reportStatistic(out *collect.Output, labels *collect.Labels, s *statistic, 
 			Rule:  s.rule,
 			Part:  series.Part{Name: value.Name},
 		})
-	case s.scale == series.Percent && value.Value > 100:
+	case s.scale == series.Percent && value.Value == math.MaxUint32:
 		// The register has 32 bits, so the engine would not recognise a failed device's answer of all ones.
 		out.Fail(fault.Malformed("ethtool statistic "+value.Name, "a percentage", strconv.FormatUint(value.Value, 10)))
 	case s.metric.IsFloat():
