@@ -72,18 +72,25 @@ func doctorCommand() *cobra.Command {
 func examineEndpoint(cmd *cobra.Command, run *agent.Agent) doctor.Finding {
 	finding := doctor.Finding{Verdict: doctor.Problem, Family: "otlp"}
 	if err := agent.CheckEnvironment(); err != nil {
-		finding.Message, finding.Remedy = err.Error(), "correct the variable; the agent does not start with it"
+		finding.Message = err.Error()
+		finding.Remedy = "correct the variable; the agent does not start with it"
 	} else if run.OnlyServes() {
-		finding.Verdict, finding.Message = doctor.Note, "not used: the agent would serve Prometheus on "+run.Listen
+		finding.Verdict = doctor.Note
+		finding.Message = "not used: the agent would serve Prometheus on " + run.Listen
 	} else if variable := agent.SwitchedOffBy(); variable != "" {
-		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "the agent sends nothing, so no endpoint was tried", "unset "+variable
+		finding.Verdict = doctor.Note
+		finding.Message = "the agent sends nothing, so no endpoint was tried"
+		finding.Remedy = "unset " + variable
 	} else if agent.Endpoint() == "" {
-		finding.Verdict, finding.Message, finding.Remedy = doctor.Note, "no endpoint is set, so none was tried", "set OTEL_EXPORTER_OTLP_ENDPOINT"
+		finding.Verdict = doctor.Note
+		finding.Message = "no endpoint is set, so none was tried"
+		finding.Remedy = "set OTEL_EXPORTER_OTLP_ENDPOINT"
 	} else if err := agent.Probe(cmd.Context(), func(warning string) { say(cmd, warning) }); err != nil {
 		finding.Message = agent.Endpoint() + " does not take an export: " + err.Error()
 		finding.Remedy = "check the address, the scheme (http:// is without TLS), OTEL_EXPORTER_OTLP_PROTOCOL, the certificates and the headers"
 	} else {
-		finding.Verdict, finding.Message = doctor.OK, agent.Endpoint()+" takes exports"
+		finding.Verdict = doctor.OK
+		finding.Message = agent.Endpoint() + " takes exports"
 	}
 	finding.Message = agent.Scrub(finding.Message)
 	return finding

@@ -55,7 +55,10 @@ func (p place) slurmJob(path string) string {
 
 // IsSLUID reports whether a name is spelt as Slurm's src/common/sluid.c does: an "s" and 13 digits of Crockford's base 32.
 func IsSLUID(name string) bool {
-	const base32, length = digits + "ABCDEFGHJKMNPQRSTVWXYZ", 13
+	const (
+		base32 = digits + "ABCDEFGHJKMNPQRSTVWXYZ"
+		length = 13
+	)
 	number, ok := strings.CutPrefix(name, "s")
 	return ok && len(number) == length && consistsOf(number, base32)
 }

@@ -120,7 +120,8 @@ func (n *node) noteWithheld() {
 }
 
 func (n *node) admit() {
-	env, h := &n.engine.env, n.health
+	env := &n.engine.env
+	h := n.health
 	n.table.Admit(env.MaxSeries, env.selected, func(m *Metric) {
 		h.dropped++
 		if h.dropped == 1 {

@@ -28,7 +28,8 @@ const (
 
 // mayPass reports whether the task's gate lets it start now.
 func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
-	gate, access := t.settings.Gate, t.settings.Access
+	gate := t.settings.Gate
+	access := t.settings.Access
 	if gate == nil || access == Probe {
 		return true
 	}
@@ -51,7 +52,8 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 
 // stuckAtGate returns the stuck read, if there is one, that closes the task's gate to it.
 func (s *Scheduler) stuckAtGate(t *Task, now time.Time) *Task {
-	gate, access := t.settings.Gate, t.settings.Access
+	gate := t.settings.Gate
+	access := t.settings.Access
 	if gate == nil || access == Probe {
 		return nil
 	}

@@ -185,7 +185,8 @@ func (t *Table) restart(s *series, now time.Time) {
 
 // newEvents brings a part's counter up to date, and returns how many events the reading adds.
 func (t *Table) newEvents(p *part, reading *Reading, section *sectionState) uint64 {
-	before, identity := p.counter, p.identity
+	before := p.counter
+	identity := p.identity
 	p.counter = counter{last: reading.Value}
 	p.identity = reading.Identity
 

@@ -77,7 +77,10 @@ func (r *Reader) Connections() ([]Connection, error) {
 // connection decodes struct rds_info_connection or rds6_info_connection of include/uapi/linux/rds.h.
 // repeated says that the IPv4 table has this connection too.
 func (t table) connection(row []byte) (c Connection, repeated bool) {
-	const sequences, transportSize = 16, 16
+	const (
+		sequences     = 16
+		transportSize = 16
+	)
 	ends, mapped := t.endpoints(row[sequences:], transportSize+1)
 	rest := row[sequences+2*t.addressBytes:]
 	return Connection{
@@ -92,7 +95,11 @@ func (t table) connection(row []byte) (c Connection, repeated bool) {
 
 // stateOf decodes the RDS_INFO_CONNECTION_FLAG bits of include/uapi/linux/rds.h. Only Oracle's RDS has flagError.
 func stateOf(flags byte) State {
-	const flagConnecting, flagConnected, flagError = 0x02, 0x04, 0x08
+	const (
+		flagConnecting = 0x02
+		flagConnected  = 0x04
+		flagError      = 0x08
+	)
 	switch {
 	case flags&flagError != 0:
 		return StateError
@@ -157,7 +164,10 @@ func (r *Reader) queues(tables ...queueTable) (map[Endpoints]Queues, error) {
 			continue
 		}
 		for row := range rows {
-			const sequenceAndLength, portsAndFlags = 12, 5
+			const (
+				sequenceAndLength = 12
+				portsAndFlags     = 5
+			)
 			ends, _ := t.endpoints(row[sequenceAndLength:], portsAndFlags)
 			if ends.Local.IsUnspecified() {
 				errs.Add(fault.Absent("RDS "+queue.name, "the kernel does not say whose its messages are", ""))

@@ -37,7 +37,11 @@ func parseSockets(content []byte) ([]Socket, error) {
 
 // parseSocket takes a row's number, two addresses, the user, the inode, the queues and the state.
 func parseSocket(words []string) (Socket, bool) {
-	const columns, queuesColumn, stateColumn = 7, 5, 6
+	const (
+		columns      = 7
+		queuesColumn = 5
+		stateColumn  = 6
+	)
 	if len(words) != columns {
 		return Socket{}, false
 	}

@@ -68,7 +68,11 @@ func NewRDS(t testing.TB, from, to string, tos byte) *RDS {
 		fd, err := unix.Socket(unix.AF_RDS, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 		Must(t, err)
 		t.Cleanup(func() { _ = unix.Close(fd) })
-		const setTransport, infiniband, setTOS = 8, 0, 0x89e0
+		const (
+			setTransport = 8
+			infiniband   = 0
+			setTOS       = 0x89e0
+		)
 		Must(t, unix.SetsockoptInt(fd, unix.SOL_RDS, setTransport, infiniband))
 		Must(t, unix.IoctlSetPointerInt(fd, setTOS, int(tos)))
 		Must(t, unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &unix.Timeval{Sec: 60}))

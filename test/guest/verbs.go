@@ -64,10 +64,17 @@ func OpenVerbs(device string) *Verbs {
 	v.response = v.allocate(pageSize)
 	v.queues = v.allocate(pageSize)
 
-	const doorbellRegisters, cqeVersion = 2, 1
+	const (
+		doorbellRegisters = 2
+		cqeVersion        = 1
+	)
 	v.command(getContext, nil, v.forMLX5(pair(doorbellRegisters, 0), 0, cqeVersion, 0))
 	v.pd = v.command(allocPD, nil, nil)
-	const entries, noChannel, entrySize = 16, 1<<32 - 1, 64
+	const (
+		entries   = 16
+		noChannel = 1<<32 - 1
+		entrySize = 64
+	)
 	v.cq = v.command(createCQ, []uint64{0, pair(entries, 0), pair(noChannel, 0)}, v.forMLX5(address(v.queues), address(v.queues), entrySize, 0))
 	return v
 }
@@ -122,7 +129,10 @@ func (v *Verbs) command(number uint32, body, driverData []uint64) uint32 {
 }
 
 func (v *Verbs) createQueuePair(qpType, sendSlots uint32) (handle, number uint32) {
-	const receiveSlots, logReceiveSlotSize = 4, 4
+	const (
+		receiveSlots       = 4
+		logReceiveSlotSize = 4
+	)
 	body := []uint64{0, pair(v.pd, v.cq), pair(v.cq, 0), pair(sendSlots, receiveSlots), pair(1, 1), pair(0, qpType<<8)}
 	driverData := v.forMLX5(address(v.queues), address(v.queues), pair(sendSlots, receiveSlots), pair(logReceiveSlotSize, 0), 0, 0)
 	return v.command(createQP, body, driverData), v.responseWord(1)
@@ -131,7 +141,11 @@ func (v *Verbs) createQueuePair(qpType, sendSlots uint32) (handle, number uint32
 // QueuePair makes a reliable connection's queue pair on port 1, and returns its number.
 func (v *Verbs) QueuePair() uint32 {
 	handle, number := v.createQueuePair(reliableConnection, 1)
-	const stateInit, port, stateAccessKeyAndPort = 1, 1, 0x39
+	const (
+		stateInit             = 1
+		port                  = 1
+		stateAccessKeyAndPort = 0x39
+	)
 	request := make([]uint64, 15)
 	request[0] = header(modifyQP, 2*len(request), 0)
 	// These are the words of struct ib_uverbs_modify_qp that hold the handle and the mask, the state, and the port.
@@ -157,7 +171,14 @@ func (v *Verbs) DestroyCounters(handle uint32) { v.countersMethod(1, handle) }
 
 // countersMethod uses the ioctl interface of rdma_user_ioctl_cmds.h, with the object's handle as the one attribute.
 func (v *Verbs) countersMethod(method uint16, handle uint32) uint32 {
-	const size, object, attributes, mlx5, mandatory, verbsIoctl = 40, 15, 1, 1, 1, 0xc0181b01
+	const (
+		size       = 40
+		object     = 15
+		attributes = 1
+		mlx5       = 1
+		mandatory  = 1
+		verbsIoctl = 0xc0181b01
+	)
 	request := [5]uint64{pair(size|object<<16, uint32(method)|attributes<<16), 0, mlx5, pair(0, mandatory), uint64(handle)}
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(v.FD), verbsIoctl, uintptr(unsafe.Pointer(&request))); errno != 0 {
 		v.Err = errors.Join(v.Err, fmt.Errorf("counters method %d: %w", method, errno))
@@ -179,13 +200,23 @@ const (
 func (v *Verbs) AttachFlow(counters uint32, slots ...FlowCount) uint32 {
 	qp, _ := v.createQueuePair(rawPacket, 0)
 
-	const ethernetSpec, countSpec, ethernetSize, countSize, allOfAnAddress = 0x20, 0x1003, 40, 16, 1<<48 - 1
+	const (
+		ethernetSpec   = 0x20
+		countSpec      = 0x1003
+		ethernetSize   = 40
+		countSize      = 16
+		allOfAnAddress = 1<<48 - 1
+	)
 	destination := 0x02 | uint64(counters)<<40 // locally administered, and different for each object
 	specs := []uint64{
 		pair(ethernetSpec, ethernetSize), destination, 0, allOfAnAddress, 0,
 		pair(countSpec, countSize), pair(counters, 0),
 	}
-	const normalFlow, specCount, port = 0, 2, 1
+	const (
+		normalFlow = 0
+		specCount  = 2
+		port       = 1
+	)
 	body := append([]uint64{pair(0, qp), pair(normalFlow, ethernetSize+countSize), pair(specCount|port<<24, 0)}, specs...)
 
 	// mlx5 learns only now what each slot is for.
