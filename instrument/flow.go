@@ -26,11 +26,11 @@ type Flow struct{ flow *flow.Flow }
 
 // RegisterFlow exports a flow counters object of this process, under a name that no other registered flow has.
 // Slots of the same kind are added up. A name is free again after [Flow.Unregister], and what the next flow of that
-// name counts is added to the same series.
+// name counts goes to the same series, or to a new one if that has ended meanwhile.
 //
 // read fills dst, which has one element for each slot, with running totals. mlx5.FlowReader makes such a function.
 // It is called at each collection and by [Flow.Unregister], and with [WithCountFromZero] also by RegisterFlow itself.
-// It never runs twice at once. If it fails, panics or hangs, no other metric is affected. If the filters leave out
+// It never runs twice at once. If it fails, panics or hangs, that costs this flow only. If the filters leave out
 // the family flow, it is never called.
 func (i *Instrumentation) RegisterFlow(name string, slots []Slot, read func(dst []uint64) error) (*Flow, error) {
 	registered, err := registerFlow(observe.Of(i).Flows(), name, slots, read)
@@ -55,8 +55,8 @@ func registerFlow(registry *flow.Registry, name string, slots []Slot, read func(
 }
 
 // Unregister waits for a read in flight, takes a last reading, and ends the flow's series. Each of the provider's
-// readers gets that reading with its next collection, so there is no need to flush first. The caller must not hold a
-// lock that the read function takes.
+// readers gets that reading with its next collection that has room for it under [WithMaxSeries], so there is no need to
+// flush first. The caller must not hold a lock that the read function takes.
 //
 // Only nil means that the read function will not run again, and that the counters may be destroyed. The only error
 // is that of ctx; after it, call Unregister again. If the last reading fails, that goes to the error handler.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -208,13 +209,15 @@ func TestNoLastReadingThatNobodyCouldUse(t *testing.T) {
 
 func TestLastReadingsWaitForRoom(t *testing.T) {
 	r := delta()
-	rdma := start(t, []reader{r}, instrument.WithFamilies("flow"))
+	log := new(testkit.Log)
+	rdma := start(t, []reader{r}, instrument.WithFamilies("flow"), instrument.WithErrorHandler(log.Handle))
 	register(t, rdma, "steady", reading(0))
 	for i := range 3000 {
 		runShortFlow(t, rdma, fmt.Sprint(i), 1)
 	}
 	r.points(t).Want(t, "mlx5.flow.packets -> 1999 points", "sum mlx5.flow.packets -> 1998", "mlx5.flow.packets overflow=true -> none")
 	r.points(t).Want(t, "sum mlx5.flow.packets -> 1002")
+	log.Want(t, "leaves no room")
 	r.points(t).Want(t, "mlx5.flow.packets -> 0")
 }
 
@@ -235,4 +238,44 @@ func TestFlowsThatNobodyCollectsTakeBoundedMemory(t *testing.T) {
 		t.Errorf("the heap grew by %d bytes", growth)
 	}
 	log.Want(t, "before every reader had collected")
+}
+
+func TestFlowThatDipsCountsNothingTwice(t *testing.T) {
+	r := cumulative()
+	total := []uint64{0}
+	register(t, start(t, []reader{r}), "a", reading(total...))
+	for _, step := range [][2]uint64{{5000, 5000}, {4999, 5000}, {5030, 5030}} {
+		total[0] = step[0]
+		r.points(t).Want(t, fmt.Sprint("mlx5.flow.packets -> ", step[1]))
+	}
+}
+
+func TestFlowWhoseBaselineFails(t *testing.T) {
+	// EINVAL says that the counters are not attached yet, so they start at zero. Any other error says nothing of their past.
+	for failure, want := range map[error]string{syscall.EINVAL: "1000", syscall.EIO: "0"} {
+		r := delta()
+		register(t, start(t, []reader{r}, instrument.WithCountFromZero()), "a", func(dst []uint64) error {
+			err := failure
+			failure = nil
+			dst[0] = 1000
+			return err
+		})
+		r.points(t).Want(t, "mlx5.flow.packets -> "+want)
+	}
+}
+
+func TestManyHungFlowsDoNotHoldUpAPort(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := cumulative()
+		rdma := start(t, []reader{r}, instrument.WithRoot(rootWith(t, "5")), instrument.WithErrorHandler(func(error) {}))
+		released := make(chan struct{})
+		defer close(released)
+		for i := range 400 {
+			register(t, rdma, fmt.Sprint(i), func([]uint64) error {
+				<-released
+				return nil
+			})
+		}
+		r.points(t).Want(t, "port.symbol_error -> 5")
+	})
 }

@@ -61,7 +61,7 @@ func Start(options ...Option) (*Instrumentation, error) {
 // Whatever has not been collected by then is lost. So at the end of a program, call the MeterProvider's ForceFlush and
 // Shutdown first, as the example of [Start] does.
 //
-// The library may be started again on the same MeterProvider. No counter then falls, and no delta is negative.
+// The library may be started again on the same MeterProvider. No delta is then negative.
 func (i *Instrumentation) Shutdown(ctx context.Context) error {
 	return observe.Of(i).Shutdown(ctx)
 }

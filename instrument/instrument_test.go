@@ -146,6 +146,16 @@ func TestLowMemoryHistogramsBringNoSpike(t *testing.T) {
 	r.points(t).Want(t, "sdp.* -> 0.00014")
 }
 
+func TestAttachingAgainRepeatsNoDelta(t *testing.T) {
+	root := testkit.EveryFile(t)
+	r := delta()
+	rdma := start(t, []reader{r}, instrument.WithRoot(root), instrument.WithCountFromZero(), instrument.WithMetrics("rdma.sdp.poll_hit_usec"))
+	write(t, root, "proc/net/sdpstats", testkit.SDPStats(2))
+	r.points(t).Want(t, "sdp.* -> 0.00014")
+	r.producer.Attach(rdma)
+	r.points(t).Want(t, "sdp.* -> 0")
+}
+
 func TestSDKLimitIsNeverReached(t *testing.T) {
 	k := testkit.NewKernel()
 	k.AddDevice("odd", "", "counters/symbol_error 0")

@@ -19,7 +19,13 @@ import (
 // Producer is a [metric.Producer] for one reader. It is safe for concurrent use.
 type Producer struct {
 	temporality metric.TemporalitySelector
-	attached    atomic.Pointer[produce.Producer]
+	attached    atomic.Pointer[attachment]
+}
+
+// attachment is the Instrumentation that a Producer serves, with what has been produced of it so far.
+type attachment struct {
+	rdma     *instrument.Instrumentation
+	producer *produce.Producer
 }
 
 // NewProducer returns a Producer to give to one reader with [metric.WithProducer]. Pass the Temporality
@@ -37,7 +43,11 @@ func (p *Producer) Attach(rdma *instrument.Instrumentation) {
 		p.attached.Store(nil)
 		return
 	}
-	p.attached.Store(produce.New(observe.Of(rdma).Engine(), produce.Options{Temporality: p.temporality, HistogramsOnly: true}))
+	if current := p.attached.Load(); current != nil && current.rdma == rdma {
+		return // A new producer would export the deltas again that this one has exported.
+	}
+	options := produce.Options{Temporality: p.temporality, HistogramsOnly: true}
+	p.attached.Store(&attachment{rdma: rdma, producer: produce.New(observe.Of(rdma).Engine(), options)})
 }
 
 // Produce returns what the instruments' callback has just read. It reads nothing itself, and never fails.
@@ -46,5 +56,5 @@ func (p *Producer) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, erro
 	if attached == nil {
 		return nil, nil
 	}
-	return attached.Produce(ctx)
+	return attached.producer.Produce(ctx)
 }

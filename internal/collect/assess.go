@@ -19,6 +19,8 @@ func (e *Engine) assess(c *collection, now time.Time) {
 	e.health.report(&e.env, now)
 }
 
+// assess adds one source to its reader's account. The reader is present if any of its sources has been read or has
+// trouble, and down if any of them fails, is stuck or withheld, or was cut off before its first read.
 func (n *node) assess(c *collection, now time.Time) {
 	standing := n.engine.scheduler.Standing(n.task)
 	blocked := standing.State == schedule.Stuck || standing.State == schedule.Withheld
@@ -43,13 +45,15 @@ func (n *node) assess(c *collection, now time.Time) {
 	case schedule.Withheld:
 		n.noteWithheld()
 	}
-	down := blocked || n.failure != nil
-	h.down = h.down || down
-	h.present = h.present || down || !n.readAt.IsZero()
+	failing := blocked || n.failure != nil
+	if failing && (!n.source.Secondary || standing.Blocker == n.task) {
+		h.down = true
+	}
+	h.present = h.present || failing || !n.readAt.IsZero()
 	h.everRead = h.everRead || !n.readAt.IsZero()
 
 	oldest := n.table.Oldest()
-	if oldest.IsZero() && (down || standing.State == schedule.CutOff) {
+	if oldest.IsZero() && (failing || standing.State == schedule.CutOff) {
 		oldest = n.readAt // It has no series, or they have ended, but the age goes on.
 	}
 	if !oldest.IsZero() && oldest.Before(c.began) {
@@ -66,7 +70,7 @@ func (n *node) noteCutOff() {
 	h := n.health
 	h.present = true
 	neverRead := n.readAt.IsZero() && n.failure == nil
-	h.down = h.down || neverRead
+	h.down = h.down || neverRead && !n.source.Secondary
 	if h.cutOff != "" {
 		return // Parents come first, so the cause has been named.
 	}

@@ -176,3 +176,60 @@ func TestTotalOfAFileThatBacksOffEndsAfterFiveMinutes(t *testing.T) {
 		})
 	}
 }
+
+func TestReadsInQuickSuccessionDoNotConfirmAZero(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := devices(1)
+		c := testkit.NewCollector(t, k)
+		for _, step := range [][2]int{{5000, 5000}, {0, 5000}, {5030, 5030}} {
+			k.Put(testkit.PortDir("mlx5_0"), fmt.Sprint("counters/port_rcv_packets ", step[0]))
+			c.Points() // This is another of the SDK's readers.
+			c.Want(fmt.Sprint("port.packets receive -> ", step[1]))
+			time.Sleep(time.Minute)
+		}
+	})
+}
+
+func TestStepThatNoTotalCouldHoldIsDoubted(t *testing.T) {
+	k := devices(1)
+	c := testkit.NewCollector(t, k, testkit.FromZero)
+	// The second value is all ones in bytes, which the driver has divided by four.
+	for _, words := range []uint64{1010, 1<<62 - 1, 1020, 1030} {
+		k.Put(testkit.PortDir("mlx5_0"), fmt.Sprint("counters/port_xmit_data ", words))
+		c.Points()
+	}
+	c.Want("port.io transmit -> 120")
+}
+
+func TestAllOnesOfANewRegistrationIsNoCount(t *testing.T) {
+	k := devices(1)
+	c := testkit.NewCollector(t, k)
+	c.Points()
+	k.Remove(testkit.DeviceDir("mlx5_0"))
+	k.AddMLX5("mlx5_0")
+	k.Put(testkit.PortDir("mlx5_0"), "hw_counters/out_of_buffer 4294967295")
+	c.Want("mlx5.out_of_buffer -> 7")
+	k.Put(testkit.PortDir("mlx5_0"), "hw_counters/out_of_buffer 2")
+	c.Want("mlx5.out_of_buffer -> 9")
+}
+
+func TestDevicesThatSwapNamesBringNoJump(t *testing.T) {
+	k := devices(2)
+	k.Put(testkit.PortDir("mlx5_1"), "counters/port_rcv_packets 90000")
+	c := testkit.NewCollector(t, k)
+	c.Points()
+	k.Move(testkit.DeviceDir("mlx5_0"), "spare")
+	k.Move(testkit.DeviceDir("mlx5_1"), "mlx5_0")
+	k.Move(testkit.DeviceDir("spare"), "mlx5_1")
+	c.WantConfirmed("port.packets mlx5_0 receive -> 5", "port.packets mlx5_1 receive -> 90000")
+}
+
+func TestSoftRoCEThatIsMadeAnewCountsFromZero(t *testing.T) {
+	k := testkit.NewKernel()
+	c := testkit.NewCollector(t, k)
+	for _, step := range [][2]string{{"5000", "5000"}, {"6000", "11000"}} {
+		k.Remove(testkit.DeviceDir("rxe0"))
+		k.AddDevice("rxe0", "rdma_rxe", "hw_counters/sent_pkts "+step[0])
+		c.Want("port.packets transmit -> " + step[1])
+	}
+}

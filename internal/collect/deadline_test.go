@@ -12,6 +12,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // addRoCE adds the device mlx5_<index> with the netdev eth<index>, which has received one pause frame.
@@ -143,6 +144,15 @@ func TestEthtoolStaysAwayFromStuckFirmware(t *testing.T) {
 			time.Sleep(time.Minute)
 			stall(t, k)
 		},
+		"it hangs after late counters, and the state does not need it": func(t *testing.T, k *testkit.Kernel, c *testkit.Collector) {
+			delay(k, symbolError("*"), 2100*time.Millisecond)
+			c.Points()
+			time.Sleep(time.Minute)
+			k.Hang(t, symbolError("*"))
+			if !c.Env().WantsFamily(semconv.FamilyPort) {
+				k.Hang(t, portState) // The counters are not read then, so nothing else could tell.
+			}
+		},
 		"its commands time out": func(_ *testing.T, k *testkit.Kernel, _ *testkit.Collector) {
 			timeOut(k, testkit.PortDir("*")+"/*counters/*", portState, physicalState)
 		},
@@ -171,4 +181,40 @@ func TestEthtoolStaysAwayFromStuckFirmware(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestCallerThatJoinedACancelledCollectionReadsForItself(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := devices(1)
+		delay(k, symbolError("*"), 500*time.Millisecond)
+		c := testkit.NewCollector(t, k)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(100*time.Millisecond, cancel)
+		go snapshot.Take(ctx, c.Engine)
+		synctest.Wait()
+		c.Want("port.symbol_error -> 0", "port.up -> 1")
+	})
+}
+
+func TestNetdevThatHoldsRTNLTakesNoOtherPortDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		addRoCE(k, 0)
+		addRoCE(k, 1)
+		delay(k, symbolError("mlx5_1"), 10*time.Millisecond)
+		k.Hang(t, "sys/class/net/eth0/speed")
+		c := testkit.NewCollector(t, k)
+		c.Want("reader.up port mlx5_0 -> 0", "reader.up port mlx5_1 -> 1", "port.speed mlx5_1 -> none", "reader.errors port mlx5_1 timeout -> 1")
+
+		// The speed is not missing in silence even when the device that is to blame has gone.
+		k.Remove(testkit.DeviceDir("mlx5_0"))
+		c.Want("reader.up port mlx5_1 -> 1", "reader.errors port mlx5_1 timeout -> 2")
+	})
+}
+
+func TestEthtoolIsReadWhenNothingElseIsSelected(t *testing.T) {
+	k := testkit.NewKernel()
+	addRoCE(k, 0)
+	c := testkit.NewCollector(t, k, func(c *collect.Config) { c.Metrics.Include = []string{semconv.PauseFrames} })
+	c.Want("port.pause.frames -> 1")
 }

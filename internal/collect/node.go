@@ -33,8 +33,8 @@ type node struct {
 	failure error
 	// problems has the failures of the last read's parts, and its notes.
 	problems []error
-	// failedLate has the subjects of the failures of a read that took the whole timeout, until those are tried again.
-	failedLate []string
+	// lateFailures has the subjects of the failures of a read that took the whole timeout, until those are tried again.
+	lateFailures []string
 }
 
 func (e *Engine) newNode(parent *node, source *Source) *node {

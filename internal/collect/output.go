@@ -94,6 +94,9 @@ func (o *Output) Fail(err error) {
 	})
 }
 
+// Hold says that the counters of the current section that are left out are to be held, although nothing has failed.
+func (o *Output) Hold() { o.batch.MarkIncomplete(false) }
+
 // isBackedOff reports whether an error is remembered from an earlier attempt, so that nothing was read this time.
 func isBackedOff(err error) bool {
 	failure, ok := errors.AsType[*fault.Error](err)

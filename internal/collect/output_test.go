@@ -1,11 +1,14 @@
 package collect_test
 
 import (
+	"errors"
 	"math"
 	"runtime"
+	"syscall"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
@@ -78,4 +81,19 @@ func TestLevelsMayBeSignedAndFractional(t *testing.T) {
 	}))
 	testkit.Points(snapshot.Take(t.Context(), engine)).Want(t,
 		whole.Name+" -> -40", fractional.Name+" -> -0.0000000000125", "reader.errors sdp malformed -> 3")
+}
+
+func TestMessageOfManyAbsencesStillShowsAFailure(t *testing.T) {
+	var log testkit.Log
+	engine := engineOf(t, reading(func(out *collect.Output) {
+		for _, subject := range []string{"a", "b", "c"} {
+			out.Note(fault.Absent(subject, "it is not there", ""))
+		}
+		out.Note(fault.Wrap("d", syscall.EIO))
+	}))
+	engine.Env().OnError = log.Handle
+	snapshot.Take(t.Context(), engine)
+	if messages := log.Take(); len(messages) != 1 || !errors.Is(messages[0], syscall.EIO) {
+		t.Errorf("messages: %v", messages)
+	}
 }

@@ -115,14 +115,14 @@ func (n *node) outcome(took time.Duration) schedule.Outcome {
 		}
 	}
 	if len(failed) > 0 && took >= n.engine.env.ReadTimeout {
-		n.failedLate = failed
+		n.lateFailures = failed
 		return schedule.Failed
 	}
 	// A read is quick once the files that timed out have backed off, and that must not pass for a recovery.
-	if slices.ContainsFunc(backedOff, func(subject string) bool { return slices.Contains(n.failedLate, subject) }) {
+	if slices.ContainsFunc(backedOff, func(subject string) bool { return slices.Contains(n.lateFailures, subject) }) {
 		return schedule.Skipped
 	}
-	n.failedLate = nil
+	n.lateFailures = nil
 	switch {
 	case len(failed) > 0:
 		return schedule.Failed

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,6 +87,11 @@ func (r *reporter) isNew(key problemKey, now time.Time) bool {
 
 // summarise makes one line of a reader's problems.
 func summarise(problems []error) error {
+	// Failures go before mere absences, or a message that is cut short could pass for one of absence.
+	failures := slices.DeleteFunc(slices.Clone(problems), fault.IsAbsent)
+	absences := slices.DeleteFunc(problems, func(problem error) bool { return !fault.IsAbsent(problem) })
+	problems = append(failures, absences...)
+
 	shown := problems[:min(len(problems), maxProblemsPerMessage)]
 	message := fmt.Errorf("otelrdma: %w", shown[0])
 	for _, problem := range shown[1:] {

@@ -34,6 +34,10 @@ type Source struct {
 	// Schedule says when it may be read. Most sources need only the zero value.
 	Schedule schedule.Settings
 
+	// Secondary says that the source gives only a small part of its reader's values. If it fails or has to wait,
+	// that is reported and counted, but the reader stays up. Only a read of its own that is stuck takes it down.
+	Secondary bool
+
 	// Read reports what is there now. It may name children, which are read after it.
 	// If it returns an error of absence, the source is not there, and all that it has not reported is gone.
 	// If it returns another error, its counters are held and its children stay.

@@ -78,8 +78,9 @@ func (b *Backoff) pause() time.Duration {
 
 // failingFiles has a Backoff for each file that is read by name and is failing now.
 type failingFiles struct {
-	mu     sync.Mutex
-	byPath map[string]*Backoff
+	mu      sync.Mutex
+	byPath  map[string]*Backoff
+	sweptAt time.Time
 }
 
 func (f *failingFiles) waiting(path string) error {
@@ -108,10 +109,19 @@ func (f *failingFiles) note(path string, err error) error {
 		if f.byPath == nil {
 			f.byPath = map[string]*Backoff{}
 		}
-		// A file that has been due for this long is no longer asked for, as when its device is gone.
-		maps.DeleteFunc(f.byPath, func(_ string, b *Backoff) bool { return time.Since(b.until) > maxPauseIfNeverWorked })
+		f.sweep()
 		// Files that work are not tracked, so this one is assumed to have worked until now.
 		f.byPath[path] = &Backoff{workedAt: time.Now(), until: time.Now()}
 	}
 	return f.byPath[path].Failed(failure)
+}
+
+// sweep forgets the files that have long been due, and so are no longer asked for, as when their device is gone.
+// It goes through all of them, so it does nothing if it has run within the last minute.
+func (f *failingFiles) sweep() {
+	if time.Since(f.sweptAt) < time.Minute {
+		return
+	}
+	f.sweptAt = time.Now()
+	maps.DeleteFunc(f.byPath, func(_ string, b *Backoff) bool { return time.Since(b.until) > maxPauseIfNeverWorked })
 }

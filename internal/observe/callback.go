@@ -35,6 +35,9 @@ func (r *Registration) observe(ctx context.Context, observer metric.Observer) er
 	c := collection{Registration: r, observer: observer, history: history}
 	r.engine.Collect(ctx, c.observePoint)
 	r.flows.Offer(history.number, c.observeRestOfFlow)
+	if c.lackedRoom {
+		r.flows.ReportNoRoom()
+	}
 	return nil
 }
 
@@ -43,6 +46,8 @@ type collection struct {
 	*Registration
 	observer metric.Observer
 	history  *history
+	// lackedRoom says that the limit on series has kept a flow's reading out.
+	lackedRoom bool
 }
 
 func (c *collection) observePoint(p *collect.Point) {
@@ -108,6 +113,7 @@ func (c *collection) observeRestOfFlow(name string, m *collect.Metric, gained in
 	history := &c.history.counters[m.Index]
 	limit := c.engine.Env().MaxSeries
 	if limit > 0 && len(history.current) >= limit {
+		c.lackedRoom = true
 		return false
 	}
 	attributes := attribute.NewSet(semconv.FlowNameKey.String(name))

@@ -2,6 +2,7 @@ package observe_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"syscall"
@@ -228,4 +229,43 @@ func TestTwoRegistrationsHaveTheReaderOfEthtoolOnce(t *testing.T) {
 	want(t, reader, "reader.up ethtool mlx5_0 -> 1", "port.io receive -> 4096", "port.pause.frames -> 1")
 	testkit.Must(t, ethtool.Shutdown(t.Context()))
 	want(t, reader, "reader.up ethtool -> 1")
+}
+
+func TestRestartAtALowerKernelTotal(t *testing.T) {
+	k := hostWithOneDevice()
+	setCounter(k, "symbol_error", 1000)
+	reader := deltaReader()
+	provider := newProvider(reader)
+	first := start(t, provider, k)
+	want(t, reader, "port.symbol_error -> 1000")
+	testkit.Must(t, first.Shutdown(t.Context()))
+
+	setCounter(k, "symbol_error", 7)
+	start(t, provider, k)
+	want(t, reader, "port.symbol_error -> 0")
+}
+
+// wrappingProvider makes a new Meter each time, as a decorator of the SDK does.
+type wrappingProvider struct{ api.MeterProvider }
+
+func (p *wrappingProvider) Meter(name string, options ...api.MeterOption) api.Meter {
+	return &struct{ api.Meter }{p.MeterProvider.Meter(name, options...)}
+}
+
+func TestRestartOnAProviderThatWrapsTheSDK(t *testing.T) {
+	k := hostWithOneDevice()
+	setCounter(k, "symbol_error", 1000)
+	reader := deltaReader()
+	provider := &wrappingProvider{newProvider(reader)}
+	first := start(t, provider, k, testkit.FromZero)
+	setCounter(k, "symbol_error", 1500)
+	want(t, reader, "port.symbol_error -> 500")
+	if _, err := observe.Start(observe.Settings{Config: collect.DefaultConfig(), Provider: provider}); !errors.Is(err, observe.ErrAlreadyStarted) {
+		t.Errorf("a second start gives %v", err)
+	}
+	testkit.Must(t, first.Shutdown(t.Context()))
+
+	start(t, provider, k, testkit.FromZero)
+	setCounter(k, "symbol_error", 1510)
+	want(t, reader, "port.symbol_error -> 10")
 }

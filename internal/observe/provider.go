@@ -70,19 +70,23 @@ func statesOf(provider metric.MeterProvider) []*providerState {
 
 	meter := meterOf(provider)
 	_, discards := meter.(noop.Meter)
-	if discards || !reflect.ValueOf(meter).Comparable() {
+	if discards {
 		return nil
 	}
 	var states []*providerState
 	for _, pointer := range providers.states {
 		// Each provider is asked afresh, because the global one hands out another Meter once it has an SDK.
+		// A provider that wraps the SDK may hand out a new Meter each time.
 		state := pointer.Value()
-		if state != nil && meterOf(state.provider) == meter {
+		if state != nil && (areEqual(state.provider, provider) || areEqual(meterOf(state.provider), meter)) {
 			states = append(states, state)
 		}
 	}
 	return states
 }
+
+// areEqual compares two values of an interface type. It is false where == would panic.
+func areEqual[T comparable](a, b T) bool { return reflect.ValueOf(a).Comparable() && a == b }
 
 // unreserve gives up what reserve has claimed.
 func (s *providerState) unreserve(selected *selection) {

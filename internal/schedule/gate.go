@@ -4,13 +4,14 @@ import "time"
 
 // Gate keeps tasks away from one device while it does not answer. The zero value is ready to use.
 type Gate struct {
-	// answeredIn is the last collection in which a read of the device both started and ended.
+	// answeredIn is the last collection in which the device has answered, and probedIn the last in which a Probe has ended.
 	answeredIn uint64
-	// probe is the Probe that answered last.
+	probedIn   uint64
+	// probe is the Probe that ended last.
 	probe *Task
-	// failedLate is the device's last read, if that failed after the whole timeout.
-	failedLate *Task
-	waiting    queue
+	// lateFailure is the device's last read, if that failed after the whole timeout.
+	lateFailure *Task
+	waiting     queue
 }
 
 // Access says when a task may pass its Gate.
@@ -37,9 +38,9 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 		return false
 	}
 	if access == Ordinary {
-		return gate.failedLate == nil || gate.failedLate.startedWith.Access != Probe
+		return gate.lateFailure == nil || gate.lateFailure.startedWith.Access != Probe
 	}
-	if gate.failedLate != nil || s.collection == 0 || gate.answeredIn != s.collection {
+	if gate.lateFailure != nil || s.collection == 0 || gate.answeredIn != s.collection {
 		return false
 	}
 	for _, other := range s.running {
@@ -73,16 +74,21 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 	if gate == nil {
 		return
 	}
-	// A risky read is no proof, as drivers answer some of those from a cache.
-	if outcome != Skipped && t.startedWith.Access != Risky {
-		gate.failedLate = nil
-		if t.failedLate {
-			gate.failedLate = t
-		} else {
-			gate.answeredIn = max(gate.answeredIn, t.startedIn)
-		}
-		if t.startedWith.Access == Probe && t.created != 0 {
+	access := t.startedWith.Access
+	if access == Probe {
+		gate.probedIn = t.startedIn
+		if t.created != 0 { // It is in the tree.
 			gate.probe = t
+		}
+	}
+	// A risky read is no proof, as drivers answer some of those from a cache.
+	if outcome != Skipped && access != Risky {
+		gate.lateFailure = nil
+		if t.failedLate {
+			gate.lateFailure = t
+		} else if t.startedIn == gate.probedIn {
+			// An ordinary read that is left over from an earlier collection does not count, since it may not need the firmware.
+			gate.answeredIn = max(gate.answeredIn, t.startedIn)
 		}
 	}
 	for !gate.waiting.isEmpty() {
@@ -90,11 +96,20 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 	}
 }
 
-// probeEarly is called for a task that the deadline has cut off. A risky one needs a new answer in the next collection.
-// If that came as late as in this one, the task would never have its turn, so the probe is put in line now.
-func (s *Scheduler) probeEarly(t *Task) {
+// makeTime is called for a task that the deadline has cut off. A risky one can run only between its device's answer and
+// the end of that collection, and could miss that short time again and again. So it gets the first rank, and the probe
+// is put in line now, in the risky task's own place, to answer early in the next collection.
+func (s *Scheduler) makeTime(t *Task) {
 	gate := t.settings.Gate
-	if t.due && t.settings.Access == Risky && gate != nil && gate.probe != nil {
-		s.makeDue(gate.probe)
+	if !t.due || t.settings.Access != Risky || gate == nil {
+		return
+	}
+	t.urgent = true
+	s.requeue(t)
+	if probe := gate.probe; probe != nil {
+		probe.urgent = true
+		probe.lastStart = min(probe.lastStart, t.lastStart)
+		s.requeue(probe)
+		s.makeDue(probe)
 	}
 }

@@ -13,7 +13,11 @@ type queue struct {
 
 func (q *queue) push(t *Task) {
 	t.queue = q
-	heap.Push(&q.ranks[t.settings.Rank], t)
+	t.rank = t.settings.Rank
+	if t.urgent {
+		t.rank = First
+	}
+	heap.Push(&q.ranks[t.rank], t)
 }
 
 // pop returns nil if the queue is empty.
@@ -36,7 +40,7 @@ func (q *queue) pop() *Task {
 }
 
 func (q *queue) remove(t *Task) {
-	heap.Remove(&q.ranks[t.settings.Rank], t.position)
+	heap.Remove(&q.ranks[t.rank], t.position)
 	t.queue = nil
 }
 

@@ -58,6 +58,7 @@ func (s *Scheduler) slotsInUse(now time.Time) int {
 
 func (s *Scheduler) start(t *Task, now time.Time) {
 	t.running = true
+	t.urgent = false
 	t.startedWith = t.settings
 	t.startedAt = now
 	t.startedIn = s.collection

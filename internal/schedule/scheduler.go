@@ -61,17 +61,26 @@ func (s *Scheduler) remove(t *Task) {
 	t.children = nil
 	t.removed = true
 	t.due = false
-	s.dequeue(t)
+	if t.queue != nil {
+		t.queue.remove(t)
+		s.wakeLane(t.settings.Lane) // The task may have been the one that was woken to take it.
+	}
 }
 
 // Change gives a task other settings, from its next start on.
 func (s *Scheduler) Change(t *Task, settings Settings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wasQueued := t.queue != nil
-	s.dequeue(t)
+	oldLane := t.settings.Lane
 	t.settings = settings
-	if wasQueued {
+	s.requeue(t)
+	s.wakeLane(oldLane) // The task may have been the one that was woken to take it.
+}
+
+// requeue gives a queued task its right place, after something that decides that has changed.
+func (s *Scheduler) requeue(t *Task) {
+	if t.queue != nil {
+		t.queue.remove(t)
 		s.ready.push(t)
 	}
 }
@@ -92,14 +101,6 @@ func (s *Scheduler) makeDue(t *Task) {
 	if !t.running {
 		s.ready.push(t)
 	}
-}
-
-func (s *Scheduler) dequeue(t *Task) {
-	if t.queue == nil {
-		return
-	}
-	t.queue.remove(t)
-	s.wakeLane(t.settings.Lane) // The task may have been the one that was woken to take the lane.
 }
 
 func (s *Scheduler) tick() uint64 {

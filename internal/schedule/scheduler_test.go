@@ -119,3 +119,39 @@ func TestLaneWorksOutsideACollection(t *testing.T) {
 		}
 	})
 }
+
+func TestRiskyTaskWaitsForASlowProbe(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		gate := new(Gate)
+		quick := s.add(nil, Settings{Gate: gate, Access: Probe})
+		slow := s.add(nil, Settings{Gate: gate, Access: Probe})
+		risky := s.add(quick, Settings{Gate: gate, Access: Risky})
+		quick.takes = 200 * time.Millisecond
+		slow.takes = 500 * time.Millisecond
+		s.collect(timeout)
+		if waited := risky.started.Sub(s.began); waited != slow.takes {
+			t.Errorf("it started after %v, want after the slow probe", waited)
+		}
+	})
+}
+
+// The device's answer always comes just after another task has taken the shared lane for the rest of the collection.
+func TestRiskyTaskBehindALateAnswerGetsItsTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		rtnl, gate := new(Lane), new(Gate)
+		listing := s.add(nil, Settings{})
+		s.add(listing, Settings{Lane: rtnl}).takes = 600 * time.Millisecond
+		probe := s.add(listing, Settings{Gate: gate, Access: Probe})
+		risky := s.add(probe, Settings{Lane: rtnl, Gate: gate, Access: Risky})
+		listing.takes = 1500 * time.Millisecond
+		probe.takes = time.Millisecond
+
+		s.collect(timeout)
+		s.wantState(risky, CutOff)
+		time.Sleep(time.Minute)
+		s.collect(timeout)
+		s.wantState(risky, Fresh)
+	})
+}

@@ -48,7 +48,7 @@ func (s *Scheduler) assess(parent *Task, inherited Standing, inTime bool, now ti
 	for _, t := range parent.children {
 		t.standing = s.standingOf(t, inherited, inTime, now)
 		if t.standing.State == CutOff {
-			s.probeEarly(t)
+			s.makeTime(t)
 		}
 		passedOn := t.standing
 		if t.failedLate && passedOn.State == Fresh {
@@ -58,6 +58,7 @@ func (s *Scheduler) assess(parent *Task, inherited Standing, inTime bool, now ti
 	}
 }
 
+// standingOf looks first at the task's own read, then at its lane and its gate, and last at what it inherits.
 func (s *Scheduler) standingOf(t *Task, inherited Standing, inTime bool, now time.Time) Standing {
 	switch {
 	case t.running && s.isStuck(t, now):
@@ -76,7 +77,7 @@ func (s *Scheduler) standingOf(t *Task, inherited Standing, inTime bool, now tim
 	if inherited.State == Stuck || inherited.State == Withheld {
 		return inherited
 	}
-	if gate := t.settings.Gate; gate != nil && t.queue == &gate.waiting && (inTime || gate.failedLate != nil) {
+	if gate := t.settings.Gate; gate != nil && t.queue == &gate.waiting && (inTime || gate.lateFailure != nil) {
 		return Standing{State: Withheld}
 	}
 	if !t.due && inherited.State == Fresh {

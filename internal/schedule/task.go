@@ -66,8 +66,11 @@ type Task struct {
 
 	// due stays set while the task is in a queue, or runs and has to run again.
 	due bool
-	// queue is the one that holds the task, or nil, and position is its index there.
+	// urgent gives it the first rank until its next start.
+	urgent bool
+	// queue is the one that holds the task, or nil. rank and position say where in it the task is.
 	queue    *queue
+	rank     Rank
 	position int
 
 	// created and lastStart are ticks of the Scheduler's counter. They order the queues.

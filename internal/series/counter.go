@@ -29,18 +29,21 @@ const (
 )
 
 // advance returns the counter after a reading, how many events that reading proves, and what kind of change it was.
-func (c counter) advance(value uint64, rule Rule) (next counter, events uint64, kind change) {
+// A reading that is not independent of the last may repeat its mistake, and so confirms nothing.
+func (c counter) advance(reading *Reading, independent bool) (next counter, events uint64, kind change) {
+	value := reading.Value
+	rule := reading.Rule
 	believed := counter{last: value}
 	switch {
-	case value == c.last || follows(c.last, value, rule):
+	case value == c.last || reading.follows(c.last):
 		// If the reading before this one was in doubt, it was wrong, and is forgotten.
 		believed.lastRise = value - c.last
 		return believed, value - c.last, grew
-	case rule == Clearable:
+	case rule == Clearable && value < c.last:
 		return believed, value, fell
 	case rule == WrapsOften, isShortWrap(c.last, value, rule):
 		return believed, distance32(c.last, value), grew
-	case !c.inDoubt || !follows(c.doubted, value, rule):
+	case !c.inDoubt || !independent || !reading.follows(c.doubted):
 		doubting := counter{last: c.last, lastRise: c.lastRise, doubted: value, inDoubt: true}
 		if value > c.last || isWrap(c.last, value, rule) {
 			return doubting, 0, doubtedStep
@@ -73,17 +76,19 @@ func (c counter) isCorrection() bool {
 	return isSmall || undoesADouble
 }
 
-// follows reports whether a counter can have gone from one value to the other by counting alone.
-func follows(from, to uint64, rule Rule) bool {
-	if to < from {
+// follows reports whether a counter can have gone from an earlier value to this reading by counting alone.
+func (r *Reading) follows(earlier uint64) bool {
+	if r.Value < earlier || r.isAllOnes() {
 		return false
 	}
-	if rule != Wraps {
-		return true
+	if r.Rule == Wraps {
+		return r.Value-earlier < halfRange
 	}
-	// All ones is what a register of a failed device reads as, however often it is asked.
-	return to-from < halfRange && to != math.MaxUint32
+	return r.Value-earlier <= math.MaxInt64/max(r.Scale, 1) // No total could hold more.
 }
+
+// isAllOnes reports whether the reading is what a 32-bit register of a failed device gives, however often it is asked.
+func (r *Reading) isAllOnes() bool { return r.Rule == Wraps && r.Value == math.MaxUint32 }
 
 // isShortWrap reports whether a counter has stepped just across its limit. A wrong reading hardly ever looks like
 // that, unless it is 0, so there is no need to wait for the next.

@@ -48,6 +48,20 @@ type part struct {
 	series *series
 }
 
+// startAt forgets all earlier readings.
+func (p *part) startAt(reading *Reading) {
+	p.counter = counter{last: reading.Value}
+	p.identity = reading.Identity
+}
+
+// hasStartedAgain reports whether the reading's identity shows that the counter has begun at zero since the last one.
+func (p *part) hasStartedAgain(reading *Reading) bool {
+	if reading.Identity.Object != p.identity.Object {
+		return true
+	}
+	return reading.Identity.Registration != p.identity.Registration && reading.Value < p.counter.last
+}
+
 // setLevel takes a sample of a gauge or an up-down counter. first says that it is this read's first for the series.
 func (s *series) setLevel(sample *sample, first bool) {
 	if first || s.Metric.Kind == semconv.Gauge {

@@ -19,6 +19,9 @@ type Table struct {
 	bySample []*part
 
 	reads uint64
+	// readAt is the time of the last read, and sinceLastRead how long before it the one before that was.
+	readAt        time.Time
+	sinceLastRead time.Duration
 	// served says that a collection has ended since the last read.
 	served bool
 	// rebase says that the next readings only set a new base.
@@ -47,7 +50,8 @@ type Read struct {
 // Apply takes in one read. Series that it leaves out end, but for the counters that it could not read.
 func (t *Table) Apply(batch *Batch, read Read) {
 	t.reads++
-	t.served = false
+	t.sinceLastRead = read.Time.Sub(t.readAt)
+	t.readAt = read.Time
 	t.findParts(batch, read)
 
 	seen := 0
@@ -67,6 +71,7 @@ func (t *Table) Apply(batch *Batch, read Read) {
 	if seen < len(t.parts) {
 		t.dropMissing(batch, read.Failed)
 	}
+	t.served = false
 	if !read.Failed {
 		t.lapsed = false
 		t.rebase = false
@@ -98,7 +103,7 @@ func (t *Table) findParts(batch *Batch, read Read) {
 
 		section := &batch.sections[sample.section]
 		if section.clearedTogether && p != nil && p.identity == reading.Identity && !p.series.Metric.IsLevel() {
-			_, _, kind := p.counter.advance(reading.Value, reading.Rule)
+			_, _, kind := p.counter.advance(reading, t.isIndependent(reading, section))
 			section.mayBeCleared = section.mayBeCleared || kind == doubtedFall
 			section.wasCleared = section.wasCleared || kind == fell
 		}
@@ -185,30 +190,38 @@ func (t *Table) restart(s *series, now time.Time) {
 
 // newEvents brings a part's counter up to date, and returns how many events the reading adds.
 func (t *Table) newEvents(p *part, reading *Reading, section *sectionState) uint64 {
-	before := p.counter
-	identity := p.identity
-	p.counter = counter{last: reading.Value}
-	p.identity = reading.Identity
-
 	switch {
 	case p.lastRead == 0:
+		p.startAt(reading)
 		return t.firstEvents(p.series, reading)
-	case t.rebase, reading.Identity.Scope != identity.Scope:
+	case reading.isAllOnes() && (reading.Identity != p.identity || section.wasCleared):
+		return 0 // The next real reading is the first of the new counter.
+	case t.rebase, reading.Identity.Scope != p.identity.Scope:
+		p.startAt(reading)
 		return 0
-	case reading.Identity.Object != identity.Object,
-		reading.Identity.Registration != identity.Registration && reading.Value < before.last,
-		section.wasCleared:
+	case p.hasStartedAgain(reading), section.wasCleared:
+		p.startAt(reading)
 		return reading.Value
 	}
 
-	next, events, _ := before.advance(reading.Value, reading.Rule)
+	next, events, _ := p.counter.advance(reading, t.isIndependent(reading, section))
 	if section.mayBeCleared && !next.inDoubt {
 		// If the section was cleared, this counter was too, though it shows no fall. So it waits with the others.
-		p.counter = before
 		return 0
 	}
 	p.counter = next
+	p.identity = reading.Identity
 	return events
+}
+
+// isIndependent reports whether a reading of the running read can confirm the one before it.
+func (t *Table) isIndependent(reading *Reading, section *sectionState) bool {
+	if !t.served {
+		return false // One collection has read the source twice.
+	}
+	// Two of the SDK's readers often collect one right after the other, and an adapter's wrong 0 can last for both.
+	// To go on doubting a 0 costs nothing, as it has no events to add. Sections that are cleared together are not an adapter's.
+	return reading.Value != 0 || section.clearedTogether || t.sinceLastRead >= time.Second
 }
 
 // firstEvents returns how much of a counter's first reading counts.

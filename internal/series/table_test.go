@@ -172,3 +172,18 @@ func TestHistogramWithOtherBoundsStartsAgain(t *testing.T) {
 		t.Errorf("got %+v", p)
 	}
 }
+
+func TestOneCollectionDoesNotConfirmItsOwnReading(t *testing.T) {
+	s := newSource(false)
+	s.read(func() { s.count(Reading{Value: 5000}) })
+	for range 2 {
+		s.batch.Reset()
+		s.count(Reading{Value: 5})
+		s.table.Apply(&s.batch, Read{Time: s.now})
+	}
+	s.table.Expire(s.now, true)
+	s.read(func() { s.count(Reading{Value: 5030}) })
+	if s.total() != 5030 {
+		t.Errorf("the total is %d, want 5030", s.total())
+	}
+}

@@ -7,9 +7,11 @@ import (
 	"math"
 	"slices"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -36,6 +38,8 @@ type Flow struct {
 	turn chan struct{}
 	// values is the buffer for fill, and last is the previous reading.
 	values, last []uint64
+	// needsBaseline says that the flow is to count from zero, and that no reading has told yet where that is.
+	needsBaseline bool
 	// failing says that the last read of a collection failed, which the engine has reported.
 	failing bool
 	// released says that fill will not run again.
@@ -55,6 +59,8 @@ func newFlow(registry *Registry, name string, slots []string, fill func([]uint64
 		f.kinds = append(f.kinds, kindOf(collect.Named(metric)))
 	}
 	f.source = &collect.Source{Key: name, Family: semconv.FamilyFlow, Read: f.collect}
+	// A program can have thousands of flows, and the host's own counters must not wait for them.
+	f.source.Schedule.Rank = schedule.Second
 	return f
 }
 
@@ -92,10 +98,17 @@ func (f *Flow) read() (gained amounts, err error) {
 	if slices.Contains(f.values, math.MaxUint64) {
 		return gained, &fault.Error{Kind: fault.ErrMalformed, Subject: f.subject(), Cause: errAllOnes}
 	}
+	if f.needsBaseline {
+		f.needsBaseline = false
+		copy(f.last, f.values)
+	}
 	for slot, value := range f.values {
 		// A slot has 64 bits and does not wrap, so a fall is a reset. It is believed at once, because the flow may
-		// end before another reading could confirm it.
+		// end before another reading could confirm it. A fall by a tenth or less is more likely a wrong reading.
 		if value < f.last[slot] {
+			if f.last[slot]-value <= f.last[slot]/10 {
+				continue
+			}
 			f.last[slot] = 0
 		}
 		// A metric that is not selected would be owed to the readers for ever.
@@ -160,10 +173,14 @@ func (f *Flow) inBackground(work func() error) <-chan error {
 func (f *Flow) takeBaseline() {
 	ctx, cancel := context.WithTimeout(context.Background(), f.registry.env.ReadTimeout)
 	defer cancel()
-	// An error is ignored. Counters cannot be read until they are attached to a flow, and then they start at zero
-	// (drivers/infiniband/core/uverbs_std_types_counters.c). The first collection reports a failure that lasts.
+	// If this read fails, the first good one is the baseline, and the first collection reports a failure that lasts.
+	f.needsBaseline = true
 	done := f.inBackground(func() error {
 		_, err := f.read()
+		if errors.Is(err, syscall.EINVAL) {
+			// The counters are not attached to a flow yet, and will start at zero (drivers/infiniband/core/uverbs_std_types_counters.c).
+			f.needsBaseline = false
+		}
 		return err
 	})
 	select {

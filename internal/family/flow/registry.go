@@ -29,6 +29,11 @@ var (
 		Cause:   fmt.Errorf("more than %d flows ended before every reader had collected them, and the oldest counts are lost", maxEnded),
 		Remedy:  "use the same names again, or collect more often",
 	}
+	errNoRoom = &fault.Error{
+		Subject: "flow counters",
+		Cause:   errors.New("the limit on series leaves no room for some of their readings, which wait for a later collection and are lost if none has room"),
+		Remedy:  "raise both the SDK's limit (WithCardinalityLimit) and ours (WithMaxSeries), or use the same names again",
+	}
 )
 
 // Registry holds the flows. It is ready once an engine has called Family.
@@ -44,6 +49,7 @@ type Registry struct {
 	// readers is how many of the SDK's readers are known to exist.
 	readers      int
 	reportedLoss bool
+	reportedWait bool
 	closed       bool
 }
 
@@ -173,6 +179,17 @@ func (r *Registry) credit(f *Flow, gained amounts) amounts {
 		f.account.total[kind] += amount
 	}
 	return f.account.total
+}
+
+// ReportNoRoom tells the program's handler, once, that last readings have to wait because of the limit on series.
+func (r *Registry) ReportNoRoom() {
+	r.mu.Lock()
+	reported := r.reportedWait
+	r.reportedWait = true
+	r.mu.Unlock()
+	if !reported {
+		r.report(errNoRoom)
+	}
 }
 
 // report passes an error that arose outside a collection to the program's handler.

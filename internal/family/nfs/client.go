@@ -21,13 +21,17 @@ type client struct {
 	fields                       []string // the keys of counters, in order
 	count, connectTime, idleTime *collect.Metric
 
-	// lastIDs has the transports of the last read. It is nil if that read was incomplete.
-	lastIDs map[string]bool
+	// known has the IDs of the transports that have been seen. One that was unmounted may live on in a container,
+	// and come back with all of its past.
+	known map[string]bool
+	// knowsAll says that the last read was complete, so that a transport that is not known is new.
+	knowsAll bool
 }
 
 func newClient(env *collect.Env) *client {
 	counters := family.CountersBelow(semconv.NFSClientPrefix)
 	return &client{
+		known:       map[string]bool{},
 		reader:      nfsrdma.NewReader(env.Host),
 		counters:    counters,
 		fields:      slices.Sorted(maps.Keys(counters)),
@@ -45,9 +49,8 @@ var errNoMounts = fault.Absent("NFS/RDMA client", "nothing is mounted with proto
 
 func (c *client) read(out *collect.Output) error {
 	transports, err := c.reader.Transports()
-	before := c.lastIDs
-	c.lastIDs = nil
 	if len(transports) == 0 {
+		c.knowsAll = false
 		if err == nil {
 			err = errNoMounts
 		}
@@ -55,28 +58,36 @@ func (c *client) read(out *collect.Output) error {
 	}
 	out.Fail(err)
 	byServer := map[string][]nfsrdma.Transport{}
-	ids := map[string]bool{}
 	for _, transport := range transports {
-		ids[transport.ID] = true
 		byServer[transport.Server] = append(byServer[transport.Server], transport)
 	}
 	for _, server := range slices.Sorted(maps.Keys(byServer)) {
-		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server], before)
+		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server])
 	}
-	if err == nil {
-		c.lastIDs = ids
-	}
+	c.remember(transports, err == nil)
 	return nil
 }
 
-// reportServer reports the transports to one server. before has the IDs of the last read, if it was complete.
-func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport, before map[string]bool) {
+func (c *client) remember(transports []nfsrdma.Transport, complete bool) {
+	// This bounds the memory on a host that keeps mounting other servers.
+	const maxUnmounted = 10_000
+	if len(c.known) > len(transports)+maxUnmounted {
+		clear(c.known)
+	}
+	for _, transport := range transports {
+		c.known[transport.ID] = true
+	}
+	c.knowsAll = complete
+}
+
+// reportServer reports the transports to one server.
+func (c *client) reportServer(out *collect.Output, labels *collect.Labels, transports []nfsrdma.Transport) {
 	var connecting, idle []uint64
 	for _, transport := range transports {
 		// If one field has fallen, a new transport has taken the old one's place.
 		out.BeginClearedTogether(nil, "transport")
 		reading := series.Reading{Part: series.Part{Name: transport.ID}}
-		if before != nil && !before[transport.ID] {
+		if c.knowsAll && !c.known[transport.ID] {
 			reading.Origin = series.Zero // The transport is new, so all of its counts have happened since the last read.
 		}
 		for _, name := range c.fields {

@@ -170,3 +170,15 @@ func TestLatencyPerCPU(t *testing.T) {
 	testkit.NewCollector(t, k, testkit.Everything).
 		Want("nfs.server.read.duration -> 3 points", "nfs.server.read.duration* number=1 -> none", "nfs.server.read.duration.samples number=3 -> 5")
 }
+
+// A container can keep a transport alive while the host has no mount of it.
+func TestTransportThatComesBackBringsNoPast(t *testing.T) {
+	k := testkit.NewKernel()
+	other := testkit.Mount("other:/x", "/x", "vers=4.2", 1)
+	k.Write(mountstats, other+testkit.Mount("filer:/home", "/home", "vers=4.2", 1000000))
+	c := testkit.NewCollector(t, k, testkit.FromZero)
+	k.Write(mountstats, other)
+	c.Want("nfs.client.sends filer -> none")
+	k.Write(mountstats, other+testkit.Mount("filer:/home", "/home", "vers=4.2", 1000010))
+	c.Want("nfs.client.sends filer -> 0")
+}

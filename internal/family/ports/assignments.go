@@ -9,7 +9,7 @@ type netdevAssignments struct {
 	byNetdev map[string]*memberReader
 }
 
-// acquire reports whether the netdev is assigned to r. The first source that asks gets it, but Soft-RoCE has to give
+// acquire reports whether the netdev is assigned to r. The first source that asks gets it, but a software device has to give
 // it up to any other driver, which knows the adapter behind the netdev.
 func (a *netdevAssignments) acquire(r *memberReader) bool {
 	a.mu.Lock()
@@ -18,7 +18,7 @@ func (a *netdevAssignments) acquire(r *memberReader) bool {
 		a.byNetdev = map[string]*memberReader{}
 	}
 	current := a.byNetdev[r.netdev]
-	if current == nil || (current.driver == rxe && r.driver != rxe) {
+	if current == nil || (current.driver.isSoftware() && !r.driver.isSoftware()) {
 		a.byNetdev[r.netdev] = r
 	}
 	return a.byNetdev[r.netdev] == r

@@ -44,7 +44,7 @@ func (p *port) newCarrier(carrier topology.Carrier, portRate rdma.Rate) *collect
 		memberSources: make([]*collect.Source, len(carrier.Members)),
 	}
 	// The key does not name the netdev, so that a member's series go on when it joins or leaves a bond.
-	return p.newSource("speed of its netdev", p.underRTNL(), r.read)
+	return p.newSecondarySource("speed of its netdev", r.read)
 }
 
 // wantsMembers reports whether the members' statistics are to be read, for their own sake or for the port's traffic.
@@ -61,7 +61,7 @@ func (r *carrierReader) read(out *collect.Output) error {
 	if r.wantsMembers() {
 		r.addMembers(out)
 	}
-	return errNotCountedInHealth
+	return nil
 }
 
 // refreshSpeeds reads the speeds if a link has changed since the last read, or if they are old.

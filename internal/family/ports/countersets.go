@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -43,7 +42,7 @@ func (r *ownersReader) reportSets(out *collect.Output, sets []rdma.CounterSet, l
 			holders[id] = holder
 			beginSet(out, id)
 			// This holds the set's totals without a message. The list's own error gives the reason, once for all sets.
-			out.Fail(fault.ErrAbsent)
+			out.Hold()
 		}
 	}
 	out.Begin(nil, "list of sets")
@@ -79,7 +78,7 @@ func (r *ownersReader) reportSet(out *collect.Output, set rdma.CounterSet) {
 			continue
 		}
 		if r.driver.isUndecodable(counter.Value) {
-			out.Fail(fault.ErrAbsent) // This holds the counter's total, if it has one, without a message.
+			out.Hold()
 			continue
 		}
 		out.Count(r.metrics.ownerCounter, labels.Text(semconv.CounterNameKey, counter.Name), series.Reading{

@@ -79,14 +79,13 @@ func (d *device) underRTNL() schedule.Settings {
 	}
 }
 
-// errNotCountedInHealth is returned, even after a good read, by the sources that take the RTNL lock and are accounted
-// for under the device's own reader: those of a netdev's speed and of a netdev's port name.
-//
-// All devices share the lane of these sources. If one device hangs in it, the sources of the others wait, and the
-// engine would set rdma.reader.up to 0 for each of those healthy devices. But the engine ignores the waiting of a source
-// whose last read returned an error of absence, so these return one. The values, children and failures that they have
-// reported still count, and so does a read of their own that is stuck.
-var errNotCountedInHealth = fault.Absent("netdev", "it has no counters of its own", "")
+// newSecondarySource returns a source that takes the RTNL lock and belongs to the device's own reader. All devices share
+// its lane, so it must not take a healthy device's reader down when another device hangs there.
+func (d *device) newSecondarySource(key string, read func(*collect.Output) error) *collect.Source {
+	source := d.newSource(key, d.underRTNL(), read)
+	source.Secondary = true
+	return source
+}
 
 // deviceReader reads what belongs to the device as a whole, and names its ports as its children.
 type deviceReader struct {

@@ -136,3 +136,6 @@ func driverNamed(bus string) *driver {
 	}
 	return unknownDriver
 }
+
+// isSoftware reports whether the driver has no adapter of its own, and runs on any netdev.
+func (d *driver) isSoftware() bool { return d == rxe || d.name == "siw" }

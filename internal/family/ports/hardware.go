@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -178,7 +177,7 @@ func (h *hardwareMap) hasTraffic(counters []rdma.Counter) bool {
 func (h *hardwareMap) report(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, includeTraffic bool) {
 	for _, counter := range counters {
 		if h.driver.isUndecodable(counter.Value) {
-			out.Fail(fault.ErrAbsent) // This holds the counter's total, if it has one, without a message.
+			out.Hold()
 			continue
 		}
 		route := h.route(counter.Name)

@@ -80,10 +80,11 @@ func (d *device) netdevHasMaster() bool {
 
 // netdevIdentity returns the identity of a netdev's statistics. id changes when the driver makes the netdev anew.
 func (p *port) netdevIdentity(netdev string, id uint64) series.Identity {
-	identity := series.Identity{Registration: id, Scope: p.identity.Scope}
-	isSoftware := topology.NetdevFunction(p.kernelHost(), netdev).ID() == 0
-	if isSoftware {
-		// No adapter keeps its counters, so they begin at zero with it.
+	function := topology.NetdevFunction(p.kernelHost(), netdev).ID()
+	// The scope changes if the name passes to another function's netdev, as when two members of a bond swap theirs.
+	identity := series.Identity{Registration: id, Scope: p.identity.Scope + function}
+	if function == 0 {
+		// No adapter keeps the counters of a software netdev, so they begin at zero with it.
 		identity.Object = id
 	}
 	return identity

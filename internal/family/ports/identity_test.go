@@ -127,3 +127,22 @@ func TestNarrowCounterThatStartsAgainHasNotWrapped(t *testing.T) {
 		c.Want(fmt.Sprint("port.out_of_sequence -> ", step.total), fmt.Sprint("port.phy.crc_errors -> ", step.total))
 	}
 }
+
+func TestMembersOfABondSwapNames(t *testing.T) {
+	k := kernelWithFunctions{Kernel: testkit.NewKernel(), functions: map[string]uint64{"mlx5_0": 1001, "eth0": 1001, "eth1": 1002}}
+	k.AddMLX5("mlx5_0")
+	k.AddNetlink("mlx5_0", 0, "bond0", "out_of_buffer 1")
+	k.Put("sys/class/net", "bond0/bonding/slaves eth0 eth1", "eth0/mtu 9000", "eth1/mtu 9000")
+	k.Sockets.Ethtool.Set("eth0", testkit.Value(testkit.Counters("rx_crc_errors_phy 5000")))
+	k.Sockets.Ethtool.Set("eth1", testkit.Value(testkit.Counters("rx_crc_errors_phy 90000")))
+	c := testkit.NewCollector(t, k)
+	c.Want("sum port.phy.crc_errors -> 95000")
+
+	k.Move("sys/class/net/eth0", "spare")
+	k.Move("sys/class/net/eth1", "eth0")
+	k.Move("sys/class/net/spare", "eth1")
+	k.functions["eth0"], k.functions["eth1"] = 1002, 1001
+	k.Sockets.Ethtool.Set("eth0", testkit.Value(testkit.Counters("rx_crc_errors_phy 90000")))
+	k.Sockets.Ethtool.Set("eth1", testkit.Value(testkit.Counters("rx_crc_errors_phy 5000")))
+	c.WantConfirmed("sum port.phy.crc_errors -> 95000")
+}

@@ -87,18 +87,18 @@ func (r *memberReader) read(out *collect.Output) error {
 
 	// A netdev without a known statistic is not worth the lock at every collection.
 	r.nextCall = time.Now().Add(refreshInterval)
-	// Soft-RoCE runs on any netdev, so there it is nothing to report.
-	if len(values) > 0 && r.wantsStatistics && r.driver != rxe {
+	// A software device runs on any netdev, so there it is nothing to report.
+	if len(values) > 0 && r.wantsStatistics && !r.driver.isSoftware() {
 		out.Note(unknownStatistics(r.netdev, len(values)))
 	}
 	return errNoStatistics
 }
 
-// leavesNetdevToAdapter reports whether this is a Soft-RoCE port whose netdev also has a device of its adapter's driver.
-// Soft-RoCE answers sooner than any firmware. If it took the netdev until that device had its turn, the first
+// leavesNetdevToAdapter reports whether this is a software port whose netdev also has a device of its adapter's driver.
+// Software answers sooner than any firmware. If it took the netdev until that device had its turn, the first
 // collection would have the statistics twice.
 func (r *memberReader) leavesNetdevToAdapter() bool {
-	if r.driver != rxe || r.netdevAssignments.isAssigned(r.netdev) {
+	if !r.driver.isSoftware() || r.netdevAssignments.isAssigned(r.netdev) {
 		return false
 	}
 	h := r.kernelHost()

@@ -110,9 +110,9 @@ func (s *embeddedSwitch) newPortNameSource(unnamed []topology.Attachment) *colle
 		if err == nil {
 			s.rolesOutdated.Store(true)
 		}
-		return errNotCountedInHealth
+		return nil
 	}
-	return s.newSource("names of its ports", s.underRTNL(), read)
+	return s.newSecondarySource("names of its ports", read)
 }
 
 func (s *embeddedSwitch) noteUncertainUplink(out *collect.Output) {

@@ -1,6 +1,8 @@
 package rds
 
 import (
+	"maps"
+
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/series"
@@ -44,7 +46,7 @@ func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
 		m.reportCounts(out, modules, list)
 	}
 	if peers {
-		m.reportPeers(out, modules, list)
+		m.reportPeers(out, modules, m.mergeAlike(list, err == nil))
 	}
 }
 
@@ -116,7 +118,7 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 		sum := withoutTOS[ends]
 		withoutTOS[ends] = rds.Queues{Send: sum.Send + q.Send, Retransmit: sum.Retransmit + q.Retransmit, Receive: sum.Receive + q.Receive}
 	}
-	for _, c := range m.mergeAlike(list) {
+	for _, c := range list {
 		labels := out.Labels().Text(semconv.RDSTransportKey, c.Transport).Text(semconv.LocalAddressKey, c.Local.String()).
 			Text(semconv.PeerAddressKey, c.Peer.String()).Int(semconv.RDSTOSKey, c.TOS)
 		out.Flag(m.up, labels, c.State == rds.StateConnected)
@@ -146,10 +148,13 @@ func (m *mapping) reportPeers(out *collect.Output, modules rds.Modules, list []r
 // mergeAlike merges the rows that differ only in a TOS that the kernel does not give, since they share one series. The
 // merged row is connected if all of them are. Their order does not show which row is which, so their messages are
 // added up before they are compared with the last reading.
-func (c *connections) mergeAlike(list []rds.Connection) []rds.Connection {
+func (c *connections) mergeAlike(list []rds.Connection, complete bool) []rds.Connection {
 	merged := make([]rds.Connection, 0, len(list))
 	places := make(map[connectionKey]int, len(list))
 	shared := map[connectionKey]bool{}
+	if !complete {
+		maps.Copy(shared, c.shared) // The rows that could not be read are held, and may come back.
+	}
 	for _, row := range list {
 		key := connectionKey{row.Endpoints, row.Transport}
 		at, seen := places[key]
@@ -168,8 +173,6 @@ func (c *connections) mergeAlike(list []rds.Connection) []rds.Connection {
 			merged[at].State = row.State
 		}
 	}
-	if len(list) > 0 { // An empty list may be one that could not be read.
-		c.shared = shared
-	}
+	c.shared = shared
 	return merged
 }

@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/readers/rds"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -19,30 +18,24 @@ type loader struct {
 	modules rds.Modules
 }
 
-// errNoPrograms keeps the reader up when the programs cannot be loaded, since the totals are still read.
-var errNoPrograms = fault.Absent("RDS", "its eBPF programs are not loaded", "")
-
 func newLoader(env *collect.Env) *loader {
 	l := &loader{reader: rds.NewReader(env.Host)}
-	l.source = &collect.Source{Key: "loading of its eBPF programs", Family: semconv.FamilyRDS, Read: l.read}
+	l.source = &collect.Source{Key: "loading of its eBPF programs", Family: semconv.FamilyRDS, Secondary: true, Read: l.read}
 	return l
 }
 
-// isReady reports whether the per-CPU values can be read without delay. Each module has a program of its own.
-func (l *loader) isReady(modules rds.Modules) bool {
+// noteModules asks for another load if the modules have changed, since each has a program of its own.
+func (l *loader) noteModules(modules rds.Modules) {
 	if modules != l.modules {
 		l.modules = modules
 		l.loaded.Store(false)
 	}
-	return l.loaded.Load()
 }
 
 func (l *loader) read(out *collect.Output) error {
 	_, err := l.reader.PerCPU()
-	out.Begin(nil, "per CPU")
-	out.Fail(err)
 	if err != nil {
-		return errNoPrograms
+		return err
 	}
 	l.loaded.Store(true)
 	out.RepeatParent()

@@ -5,8 +5,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rds"
@@ -26,8 +28,9 @@ type mapping struct {
 	onlineCPUs string
 	cpuChanges uint64
 
-	loader       *loader // nil unless per-CPU values are wanted
-	perCPUWorked bool    // whether the per-CPU values have ever been read
+	// loader is nil unless per-CPU values are wanted, and perCPUReadAt is when they were last read.
+	loader       *loader
+	perCPUReadAt time.Time
 }
 
 func sources(env *collect.Env) []*collect.Source {
@@ -102,20 +105,30 @@ func (m *mapping) metricOf(name string, isOracle bool) *collect.Metric {
 	return m.counters[name]
 }
 
+// maxPerCPUGap is how long the per-CPU series are held when they cannot be read. After that the totals take their place.
+const maxPerCPUGap = 4 * time.Minute
+
 // reportCounters reports each counter either for each CPU or as a total, and never as both.
 func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, totals rds.Totals) {
 	var reportedPerCPU map[string]bool
 	if m.loader != nil {
-		var worked bool
-		reportedPerCPU, worked = m.reportPerCPU(out, modules, totals.Oracle)
-		if !worked && m.perCPUWorked {
-			// The engine now holds the per-CPU series, and totals beside them would count everything twice. So no total
-			// is reported, and the counters that have only a total are held as well.
-			out.Begin(nil, "totals")
-			out.Fail(errNoPrograms)
+		counters, err := m.readPerCPU(out, modules)
+		switch {
+		case err == nil:
+			m.perCPUReadAt = time.Now()
+			reportedPerCPU = m.reportPerCPU(out, modules, counters, totals.Oracle)
+		case time.Since(m.perCPUReadAt) < maxPerCPUGap:
+			// Totals beside the held per-CPU series would count everything twice, so all is held.
+			for _, section := range []string{"per CPU", "totals"} {
+				out.Begin(nil, section)
+				out.Hold()
+			}
+			out.Fail(err)
 			return
+		default:
+			out.Begin(nil, "eBPF") // No series is in this section, so the per-CPU series end.
+			out.Fail(err)
 		}
-		m.perCPUWorked = worked
 	}
 
 	// The kernel adds up only the CPUs that are online (rds_stats_info in net/rds/stats.c). When a CPU goes offline or
@@ -137,17 +150,22 @@ func (m *mapping) reportCounters(out *collect.Output, modules rds.Modules, total
 	}
 }
 
-// reportPerCPU returns the names of the counters that it has reported, and whether the values could be read.
-func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, isOracle bool) (reported map[string]bool, worked bool) {
-	out.Begin(nil, "per CPU")
-	if !m.loader.isReady(modules) {
+var errNotLoaded = fault.Absent("RDS", "its eBPF programs are not loaded yet", "")
+
+// readPerCPU leaves it to the loader if programs have to be loaded first.
+func (m *mapping) readPerCPU(out *collect.Output, modules rds.Modules) ([]rds.CPUCounter, error) {
+	m.loader.noteModules(modules)
+	if !m.loader.loaded.Load() {
 		out.Child(m.loader.source)
-		out.Fail(errNoPrograms)
-		return nil, false
+		return nil, errNotLoaded
 	}
-	counters, err := m.reader.PerCPU()
-	out.Fail(err)
-	reported = map[string]bool{}
+	return m.reader.PerCPU()
+}
+
+// reportPerCPU returns the names of the counters that it has reported.
+func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, counters []rds.CPUCounter, isOracle bool) map[string]bool {
+	out.Begin(nil, "per CPU")
+	reported := map[string]bool{}
 	for _, counter := range counters {
 		metric := m.metricOf(counter.Name, isOracle)
 		if metric == nil {
@@ -160,5 +178,5 @@ func (m *mapping) reportPerCPU(out *collect.Output, modules rds.Modules, isOracl
 			out.CountOnCPU(metric, out.Labels(), cpu, cpu == 0, reading)
 		}
 	}
-	return reported, err == nil
+	return reported
 }

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -186,4 +187,39 @@ func TestTotalsDoNotWaitForEBPF(t *testing.T) {
 		synctest.Wait()
 		c.Want("rds.send_queued number=0 -> 3", "rds.send_queued number=1 -> 4", "sum rds.send_queued -> 7", "reader.up rds -> 1")
 	})
+}
+
+func TestTotalsReturnWhenProgramsCanNoLongerBeLoaded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		k.SetRDSCounters("send_queued 7")
+		k.Remove("sys/module/rds_tcp")
+		k.Sockets.EBPF.Set(recording.RDS, testkit.Value([]bpf.Row{{Name: "s_send_queued", PerCPU: []uint64{3, 4}}}))
+		c := testkit.NewCollector(t, k, testkit.Everything)
+		c.Want("rds.send_queued -> 2 points")
+
+		// Another module needs another program, which never comes.
+		k.SetRDSCounters("send_queued 9")
+		k.Hang(t, "ebpf/rds")
+		c.Want("sum rds.send_queued -> 7")
+		time.Sleep(5 * time.Minute)
+		c.Want("rds.send_queued -> 9")
+	})
+}
+
+func TestSharedSeriesStaysOneThroughAFailedRead(t *testing.T) {
+	k := testkit.NewKernel()
+	k.SetRDSCounters("send_queued 0")
+	connection := func(sent uint64) []byte {
+		return testkit.RDSConnection(sent+1, 1, "2001:db8::1", "2001:db8::2", "infiniband", 4)
+	}
+	k.SetRDSTable(10001, testkit.RDSConnection(1, 1, "192.0.2.1", "192.0.2.2", "tcp", 4, 0))
+	k.SetRDSTable(10011, connection(1000), connection(500))
+	c := testkit.NewCollector(t, k, peers)
+	c.Points()
+	k.Fail("rds/10011", syscall.ENOMEM)
+	c.Points()
+	k.Hook("rds/10011", nil)
+	k.SetRDSTable(10011, connection(1000))
+	c.WantConfirmed("rds.connection.messages 2001:db8::2 transmit -> 1500")
 }
