@@ -298,3 +298,21 @@ func TestDeletedProgramStillHasAChild(t *testing.T) {
 	testkit.Must(t, r.pipe.Close())
 	r.result().want(t, 0, "rdma.port.io")
 }
+
+func TestRecordToANamedPipe(t *testing.T) {
+	pipe := filepath.Join(t.TempDir(), "pipe")
+	testkit.Must(t, syscall.Mkfifo(pipe, 0o600))
+	received := make(chan []byte, 1)
+	go func() {
+		content, _ := os.ReadFile(pipe)
+		received <- content
+		// This lets a second writer through, so that the test fails and does not hang.
+		if len(content) == 0 {
+			_, _ = os.ReadFile(pipe)
+		}
+	}()
+	run(t, "record", "--demo", "--count", "2", "--interval", "200ms", "--output", pipe).want(t, 0)
+	if len(<-received) == 0 {
+		t.Error("the pipe's reader got nothing")
+	}
+}

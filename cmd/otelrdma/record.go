@@ -100,6 +100,10 @@ func (f *recordFlags) checkWritable() error {
 	if f.output == "-" {
 		return nil
 	}
+	// To open and close a named pipe would end its reader's input.
+	if info, err := os.Stat(f.output); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		return nil
+	}
 	file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"strings"
 	"sync"
@@ -87,10 +88,10 @@ func TestRefusalKeepsSecrets(t *testing.T) {
 	for protocol, overHTTP := range protocols {
 		receiver := testkit.Receiver(t, sink.Options{HTTP: overHTTP})
 		receiver.SetGate(func(_ context.Context, header http.Header) error {
-			return errors.New("bad token " + header.Get("Authorization"))
+			return errors.New("bad token " + header.Get("Authorization") + " or " + url.PathEscape(strings.TrimPrefix(header.Get("Authorization"), "Bearer ")))
 		})
 		for _, words := range [][]string{{"run", "--once"}, {"run", "--once", "--log-format", "json"}, {"doctor"}, {"doctor", "--format", "json"}} {
-			r := run(t, append([]string{otlp + "ENDPOINT=" + receiver.URL, otlp + "PROTOCOL=" + protocol, otlp + "HEADERS=authorization=Bearer%20hunter2", "OTELRDMA_DEMO=true"}, words...)...)
+			r := run(t, append([]string{otlp + "ENDPOINT=" + receiver.URL, otlp + "PROTOCOL=" + protocol, otlp + "HEADERS=authorization=Bearer%20hunter2%2F", "OTELRDMA_DEMO=true"}, words...)...)
 			r.want(t, exitFailure, "bad token")
 			if strings.Contains(r.stdout+r.stderr, "hunter2") {
 				t.Errorf("%v printed the secret:\n%s%s", words, r.stdout, r.stderr)

@@ -29,6 +29,8 @@ func TestValuesThatTheSpecificationAllows(t *testing.T) {
 		"OTEL_METRICS_EXPORTER=otlp, otlp":                                       false,
 		"OTEL_SDK_DISABLED=False":                                                false,
 		"OTEL_RESOURCE_ATTRIBUTES=rack = 12, b=":                                 false,
+		"OTEL_RESOURCE_ATTRIBUTES=rack=Rack #4":                                  false,
+		otlp + "HEADERS=x+y=b;" + otlp + "PROTOCOL=http/protobuf":                true,
 		"OTEL_METRICS_EXEMPLAR_FILTER=always_on":                                 false,
 		otlp + "TRACES_PROTOCOL=http/json":                                       false,
 		otlp + "METRICS_TEMPORALITY_PREFERENCE=LowMemory":                        false,

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	"go.opentelemetry.io/otel"
@@ -123,7 +124,17 @@ func (a *Agent) Run(ctx context.Context) error {
 	}
 	err = wait(ctx, web)
 	stop()
-	running.Wait()
+	stopped := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(stopped)
+	}()
+	// An exporter need not heed its context: the one for the console blocks while nobody reads the output.
+	select {
+	case <-stopped:
+	case <-time.After(2*stopLimit(config.ReadTimeout) + time.Second):
+		a.Log.Error("the stop has given up an exporter that does not return")
+	}
 	return err
 }
 
@@ -171,7 +182,7 @@ func (a *Agent) newPushers(engine *collect.Engine, host *resource.Resource) ([]*
 func exportOnce(ctx context.Context, engine *collect.Engine, pushers []*pusher) error {
 	var errs []error
 	for _, p := range pushers {
-		if err := p.exportLast(ctx, p.readTimeout+readerTimeout()); err != nil {
+		if err := p.exportLast(ctx, never); err != nil { // Each request has its own timeout.
 			errs = append(errs, fmt.Errorf("export to %s failed: %s", p.destination, reasons(err)))
 		}
 		errs = append(errs, cutOff(engine))

@@ -93,7 +93,8 @@ func checkCombination() error {
 	return nil
 }
 
-var trailingComment = regexp.MustCompile(`(^|\s)#`)
+// trailingComment does not match a number sign, as in "Rack #4".
+var trailingComment = regexp.MustCompile(`(^|\s)#(\D|$)`)
 
 // CheckVariable refuses what a shell would have taken out of a variable's value, but the environment files of systemd
 // and Docker, or a block of YAML, leave in. The value has no white space around it.
@@ -177,15 +178,25 @@ func checkExporters(value string) error {
 	return nil
 }
 
-// headerName matches the names that the stock exporters send. They drop any other.
-var headerName = regexp.MustCompile(`^[\w.-]+$`)
+// These match the names that a header may have: a token of HTTP, and a key of gRPC's metadata.
+var (
+	httpHeaderName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
+	grpcHeaderName = regexp.MustCompile(`^[\w.-]+$`)
+)
 
 func checkHeaders(value string) error {
+	headerName := grpcHeaderName
+	if protocol() == protocolHTTP {
+		headerName = httpHeaderName
+	}
 	for i, entry := range listEntries(value) {
 		name, encoded, found := strings.Cut(entry, "=")
 		decoded, err := url.PathUnescape(strings.TrimSpace(encoded))
-		if !found || err != nil || !headerName.MatchString(strings.TrimSpace(name)) || strings.ContainsFunc(decoded, isLineBreak) {
+		if !found || err != nil || strings.ContainsFunc(decoded, isLineBreak) {
 			return fmt.Errorf("entry %d is not name=value with the value percent-encoded", i+1)
+		}
+		if !headerName.MatchString(strings.TrimSpace(name)) {
+			return fmt.Errorf("entry %d has a name that %s does not allow for a header", i+1, protocol())
 		}
 	}
 	return nil

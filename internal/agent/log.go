@@ -44,6 +44,7 @@ func Scrub(message string) string {
 			_, encoded, _ := strings.Cut(header, "=")
 			decoded, _ := url.PathUnescape(encoded)
 			secrets = append(secrets, encoded)
+			secrets = append(secrets, strings.Split(encoded, "%20")...)
 			secrets = append(secrets, strings.Fields(decoded)...)
 		}
 		if target, err := url.Parse(lookUp(prefix + "ENDPOINT").value); err == nil {

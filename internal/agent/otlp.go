@@ -22,6 +22,9 @@ type otlpExporter struct {
 	// answers counts the requests that the endpoint has taken, in whole or in part.
 	answers     atomic.Uint64
 	warningOnce sync.Once
+	// unanswered says that a request of the current export was not taken. The export's other requests are then not
+	// retried, or an outage would hold it up, and its line in the log, for eight seconds a batch.
+	unanswered bool
 
 	// certificates are the last that could be loaded, and certificateProblem is the last reason why newer ones could not.
 	certificates       certificates
@@ -46,7 +49,7 @@ func newOTLPExporter(retries bool, warn func(string)) (*otlpExporter, error) {
 }
 
 func (e *otlpExporter) newStock() (metric.Exporter, error) {
-	settings := transportSettings{tls: e.certificates.config, retries: e.retries, onAnswer: e.onAnswer}
+	settings := transportSettings{tls: e.certificates.config, retries: e.retries && !e.unanswered, onAnswer: e.onAnswer}
 	if protocol() == protocolHTTP {
 		return newHTTPExporter(settings)
 	}
@@ -61,6 +64,15 @@ func (e *otlpExporter) reconnect() {
 	}
 	_ = e.stock.Shutdown(context.Background()) // It has nothing left to send.
 	e.stock = replacement
+}
+
+// beginExport is called before the first request of each export.
+func (e *otlpExporter) beginExport() {
+	if e.unanswered {
+		e.unanswered = false
+		e.reconnect()
+	}
+	e.reloadCertificates()
 }
 
 // reloadCertificates takes up certificates that have been rotated. While the files do not fit together, as when only
@@ -105,6 +117,7 @@ func (e *otlpExporter) Export(ctx context.Context, data *metricdata.ResourceMetr
 	answersBefore := e.answers.Load()
 	err := e.stock.Export(ctx, data)
 	if err != nil && e.answers.Load() == answersBefore {
+		e.unanswered = true
 		e.reconnect()
 	}
 	return err

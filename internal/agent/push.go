@@ -26,6 +26,9 @@ const (
 	never       = time.Duration(math.MaxInt64)
 )
 
+// stopLimit returns how long each of the two steps of a stop may take.
+func stopLimit(readTimeout time.Duration) time.Duration { return readTimeout + stopAllowance }
+
 // pusher sends the engine's points to one exporter at each interval.
 //
 // The SDK's periodic reader collects, batches and exports, but the pusher tells it when. Left to its own timer, the reader
@@ -65,18 +68,23 @@ func (p *pusher) run(ctx context.Context) {
 	// the whole export after one such timeout.
 	exporting, giveUp := context.WithTimeout(context.WithoutCancel(ctx), never)
 	defer giveUp()
-	context.AfterFunc(ctx, func() { time.AfterFunc(p.readTimeout+stopAllowance, giveUp) })
+	context.AfterFunc(ctx, func() { time.AfterFunc(stopLimit(p.readTimeout), giveUp) })
 
 	ticker := time.NewTicker(exportInterval())
 	defer ticker.Stop()
 	for ctx.Err() == nil {
-		p.logResult(p.export(exporting))
+		err := p.export(exporting)
+		if exporting.Err() != nil {
+			p.log.Error("the stop has given up an export that took too long")
+			break
+		}
+		p.logResult(err)
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
 	}
-	if err := p.exportLast(ctx, p.readTimeout+stopAllowance); err != nil {
+	if err := p.exportLast(ctx, stopLimit(p.readTimeout)); err != nil {
 		p.log.Error("the last export failed: " + reasons(err))
 	}
 }
@@ -87,10 +95,10 @@ func (p *pusher) export(ctx context.Context) error {
 	if !isOTLP {
 		return p.provider.ForceFlush(ctx)
 	}
-	otlp.reloadCertificates()
-	answersBefore := otlp.answers.Load()
+	otlp.beginExport()
 	err := p.provider.ForceFlush(ctx)
-	if otlp.answers.Load() == answersBefore {
+	// It is not known which points the request had. To mark a first point again costs one interval at most.
+	if ctx.Err() == nil && otlp.unanswered {
 		p.producer.Undelivered()
 	}
 	return err

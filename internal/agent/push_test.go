@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -18,6 +19,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/sink"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
 func newEngine(t *testing.T, config collect.Config) *collect.Engine {
@@ -159,4 +161,42 @@ func TestWhenExportsBeginAndHowLongAStopTakes(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestFirstPointsOfABatchThatFailedAreMarkedAgain(t *testing.T) {
+	t.Setenv(batchSizeVariable, "1")
+	config := configFor(oneDevice())
+	config.Metrics.Include = []string{semconv.PortIO}
+	receiver := testkit.Receiver(t)
+	p := pushTo(t, receiver, config)
+	var requests atomic.Int32
+	receiver.SetGate(func(context.Context, http.Header) error {
+		if requests.Add(1) == 1 {
+			return syscall.ENETDOWN
+		}
+		return nil
+	})
+	if err := p.export(t.Context()); err == nil {
+		t.Fatal("the first export has not failed")
+	}
+	testkit.Must(t, p.export(t.Context()))
+	// The first request of the second export has the series whose request failed.
+	second := testkit.ExportAt(t, receiver, 1)
+	if times := testkit.TimesOf(t, second, "port.io"); times.Start != times.End {
+		t.Errorf("its first point runs from %d to %d", times.Start, times.End)
+	}
+}
+
+func TestOnceWaitsForAllBatches(t *testing.T) {
+	t.Setenv(batchSizeVariable, "1")
+	synctest.Test(t, func(t *testing.T) {
+		config := configFor(oneDevice())
+		config.ReadTimeout = 2 * time.Second
+		engine := newEngine(t, config)
+		exporter := slowExporter{takes: 9 * time.Second, began: make(chan time.Time, 100)}
+		testkit.Must(t, exportOnce(t.Context(), engine, []*pusher{newPusher(engine, resource.Empty(), exporter, "the test", discard)}))
+		if len(exporter.began) < 10 {
+			t.Errorf("only %d batches were sent", len(exporter.began))
+		}
+	})
 }

@@ -317,6 +317,7 @@ func TestValidate(t *testing.T) {
 		`metric pattern "rdma_port_io" matches no metric`:          func(c *collect.Config) { c.Metrics.Include = []string{"rdma_port_io"} },
 		`device pattern "mlx[5" is not a valid glob`:               func(c *collect.Config) { c.Devices.Include = []string{"mlx[5"} },
 		`device pattern "mlx5_0 # hangs" holds a space`:            func(c *collect.Config) { c.Devices.Exclude = []string{"mlx5_0 # hangs"} },
+		`device pattern "mlx5_0:1" holds`:                          func(c *collect.Config) { c.Devices.Exclude = []string{"mlx5_0:1"} },
 		"read timeout must be positive":                            func(c *collect.Config) { c.ReadTimeout = 0 },
 		"max open files must be":                                   func(c *collect.Config) { c.MaxOpenFiles = -1 },
 		"max series must be":                                       func(c *collect.Config) { c.MaxSeries = -1 },

@@ -29,11 +29,11 @@ func (f Filter) check(what string, names []string, hint string) error {
 		if _, err := path.Match(pattern, ""); err != nil || pattern == "" {
 			return fmt.Errorf("%s pattern %q is not a valid glob", what, pattern)
 		}
-		// A device may come later, so a pattern that matches none is no error. But these are signs of a list or a
-		// comment that was passed on as one pattern, which would exclude nothing and say nothing.
-		if names == nil && (strings.ContainsAny(pattern, `#,;{}"'`) || strings.ContainsFunc(pattern, unicode.IsSpace)) {
-			return fmt.Errorf("%s pattern %q holds a space, a quote or one of # , ; { }: give each pattern by itself, "+
-				"and write ? for such a character in a name", what, pattern)
+		// A device may come later, so a pattern that matches none is no error. But these are signs of a list, a comment,
+		// a port or a regular expression that was passed on as one pattern, which would exclude nothing and say nothing.
+		if names == nil && (strings.ContainsAny(pattern, `#,;{}|$:/"'`) || strings.ContainsFunc(pattern, unicode.IsSpace)) {
+			return fmt.Errorf("%s pattern %q holds a space, a quote or one of # , ; { } | $ : /; give one glob for each name, "+
+				"without a port, and write ? for such a character in a name", what, pattern)
 		}
 		if names != nil && !slices.ContainsFunc(names, Filter{Include: []string{pattern}}.Allows) {
 			return fmt.Errorf("%s pattern %q matches no %s (%s)", what, pattern, what, hint)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -145,4 +146,15 @@ func someOf(names []string) string {
 		list += fmt.Sprintf(" and %d more", len(names)-maxNames)
 	}
 	return list
+}
+
+// noteIdleExclusions names the patterns that exclude no device. That is no error, since one setting may serve
+// a whole fleet, but it may be a slip of the pen.
+func (v *view) noteIdleExclusions(out *collect.Output, devices []*rdma.Device) {
+	for _, pattern := range v.Devices.Exclude {
+		matching := collect.Filter{Include: []string{pattern}}
+		if !slices.ContainsFunc(devices, func(d *rdma.Device) bool { return matching.Allows(d.Name()) }) {
+			out.Note(fault.Absent(fmt.Sprintf("the exclusion %q", pattern), "it matches no device of this host", "compare it with 'rdma dev'; it is a glob, as in mlx5_*"))
+		}
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/readers"
 )
@@ -96,4 +97,18 @@ func TestUnsupportedAdapterIsNamedBesideOthers(t *testing.T) {
 	c.Points()
 	c.Want("port.up -> 1")
 	c.Log.Want(t, "HPE Slingshot: this adapter (cxi0, cxi1) is not supported")
+}
+
+func TestDoctorNamesAnExclusionThatMatchesNothing(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("mlx5_0")
+	k.AddMLX5("mlx5_1")
+	for explain, messages := range map[bool][]string{false: nil, true: {`the exclusion "mlx5_.*": it matches no device`}} {
+		c := testkit.NewCollector(t, k, func(c *collect.Config) {
+			c.Explain = explain
+			c.Devices.Exclude = []string{"mlx5_.*", "*_1"}
+		})
+		c.Want("sum port.up -> 1")
+		c.Log.Want(t, messages...)
+	}
 }

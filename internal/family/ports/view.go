@@ -58,6 +58,9 @@ func (v *view) read(out *collect.Output) error {
 	if err != nil {
 		return err
 	}
+	if v.Explain && v.isOwn() {
+		v.noteIdleExclusions(out, devices)
+	}
 	if v.hasChanged(devices) {
 		v.update(devices)
 	}
