@@ -90,7 +90,7 @@ func summarise(problems []error) error {
 	// Failures go before mere absences, or a message that is cut short could pass for one of absence.
 	failures := slices.DeleteFunc(slices.Clone(problems), fault.IsAbsent)
 	absences := slices.DeleteFunc(problems, func(problem error) bool { return !fault.IsAbsent(problem) })
-	problems = append(failures, absences...)
+	problems = slices.Concat(failures, absences)
 
 	shown := problems[:min(len(problems), maxProblemsPerMessage)]
 	message := fmt.Errorf("otelrdma: %w", shown[0])
