@@ -25,7 +25,7 @@ var edits = []struct {
 	{`"count", "n", 3,`, `"count", "c", 4,`, []string{
 		"commands: otelrdma record --count: changed from int, default 3 to int, default 4", "commands: otelrdma record -n: removed",
 	}},
-	{"StringSliceVar(", "StringArrayVar(", []string{"commands: otelrdma show --devices: changed from list, default zero to string"}},
+	{"reader.TrimLeadingSpace = true", "reader.LazyQuotes = true", []string{"commands: otelrdma show --devices: changed from list, default zero to string"}},
 	{`case "table", "text":`, `case "table":`, []string{"commands: otelrdma doctor --format=text: removed"}},
 	{`"OTEL_METRIC_EXPORT_TIMEOUT"`, `"OTEL_EXPORT_TIMEOUT"`, []string{"variables: OTEL_METRIC_EXPORT_TIMEOUT: removed"}},
 	{`mapstructure:"root_path"`, `mapstructure:"root"`, []string{"receiver-keys: root_path: removed"}},
@@ -45,7 +45,7 @@ var edits = []struct {
 	{`json:"remedy,omitempty"`, `json:"advice,omitempty"`, []string{"json: doctor .findings[].remedy (string): removed"}},
 	{"alert: RDMAPortDown", "alert: RDMALinkDown", []string{"rules: alert RDMAPortDown: removed"}},
 	{"record: rdma:port_was_up", "record: rdma:port_up", []string{"rules: record rdma:port_was_up: removed"}},
-	{`json:"port_counters,omitempty"`, `json:"counters,omitempty"`, []string{"points/0.1.0-version1/default: rdma.port.out_of_buffer{"}},
+	{`"port_counters"`, `"counters"`, []string{"points/0.1.0-version1/default: rdma.port.out_of_buffer{"}},
 	{"p.next++", "p.next = len(p.recording.moments)", []string{"points/0.1.0-demo/default: rdma.port.io{"}}, // Only the later moments differ.
 }
 

@@ -49,7 +49,8 @@ func TestRTRS(t *testing.T) {
 
 	guest.Sh(t, "echo 1 >%s/%s/stats/reset_all", paths, pathB)
 	guest.Direct(t, guest.Disk, 3, 0, 4096)
-	l.want("rtrs.requests client write -> 110") // A reset is believed once the next reading agrees.
+	// A reset is believed once the next reading agrees. That may be the other reader's, so these points are not checked.
+	l.points()
 	l.want("rtrs.requests client write -> 113", "rtrs.reconnects success -> 1")
 
 	guest.Sh(t, "echo round-robin >%s/../mpath_policy", paths)

@@ -52,7 +52,7 @@ func TestInstalledPackageDoesTheMainJob(t *testing.T) {
 	if !strings.Contains(output, "otelrdma "+version.Version) {
 		t.Errorf("version: %s", output)
 	}
-	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+	testkit.Points(testkit.ExportAt(t, receiver, 0).Points).Want(t, "port.io transmit -> 4000")
 }
 
 // This test runs the commands of docs/embedding.md, so that the manual cannot go out of date.
@@ -64,5 +64,5 @@ func TestOutsideModuleTakesTheLibraryFromGit(t *testing.T) {
 		`+commands+`
 		go mod tidy; go run . -root "$ROOT"`,
 		"GIT_CONFIG_GLOBAL="+t.TempDir()+"/gitconfig", "GOFLAGS=-buildvcs=false", "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT="+receiver.URL, "ROOT="+testkit.EveryFile(t))
-	testkit.Received(receiver).Want(t, "port.io transmit -> 4000")
+	testkit.Points(testkit.ExportAt(t, receiver, 0).Points).Want(t, "port.io transmit -> 4000")
 }
