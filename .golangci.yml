@@ -20,7 +20,7 @@ linters:
       rules:
         # The readers and all below them know nothing of metrics or OpenTelemetry.
         host:
-          files: ["**/readers/**", "**/internal/{host,nldev,bpf,recording,redact,root,fault,text,cgroup,topology}/**", "!$test"]
+          files: ["**/readers/**", "**/internal/{host,netlink,nldev,devlink,netdev,transceiver,neighbor,bpf,recording,redact,root,fault,text,cgroup,topology}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -31,6 +31,8 @@ linters:
             - github.com/otelrdma/otelrdma/internal/cgroup
             - github.com/otelrdma/otelrdma/internal/fault
             - github.com/otelrdma/otelrdma/internal/host
+            - github.com/otelrdma/otelrdma/internal/netdev
+            - github.com/otelrdma/otelrdma/internal/netlink
             - github.com/otelrdma/otelrdma/internal/nldev
             - github.com/otelrdma/otelrdma/internal/recording
             - github.com/otelrdma/otelrdma/internal/redact
@@ -77,7 +79,7 @@ linters:
             - github.com/otelrdma/otelrdma/internal/series
         # The library links every family, so a family imports no output and no tool.
         family:
-          files: ["**/internal/family/**", "**/internal/{rates,snapshot}/**", "!$test"]
+          files: ["**/internal/family/**", "**/internal/{check,rates,snapshot}/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -85,10 +87,14 @@ linters:
             - github.com/otelrdma/otelrdma/readers
             - github.com/otelrdma/otelrdma/semconv
             - github.com/otelrdma/otelrdma/internal/cgroup
+            - github.com/otelrdma/otelrdma/internal/check
             - github.com/otelrdma/otelrdma/internal/collect
+            - github.com/otelrdma/otelrdma/internal/devlink
             - github.com/otelrdma/otelrdma/internal/family
             - github.com/otelrdma/otelrdma/internal/fault
             - github.com/otelrdma/otelrdma/internal/host
+            - github.com/otelrdma/otelrdma/internal/neighbor
+            - github.com/otelrdma/otelrdma/internal/netdev
             - github.com/otelrdma/otelrdma/internal/rates
             - github.com/otelrdma/otelrdma/internal/redact
             - github.com/otelrdma/otelrdma/internal/schedule
@@ -96,6 +102,7 @@ linters:
             - github.com/otelrdma/otelrdma/internal/snapshot
             - github.com/otelrdma/otelrdma/internal/text
             - github.com/otelrdma/otelrdma/internal/topology
+            - github.com/otelrdma/otelrdma/internal/transceiver
         # The library needs the API of OpenTelemetry, and not its SDK.
         instrument:
           files: ["**/instrument/*.go", "**/internal/observe/**", "!$test"]

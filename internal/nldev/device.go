@@ -1,5 +1,7 @@
 package nldev
 
+import "github.com/otelrdma/otelrdma/internal/netlink"
+
 // Device ties a name to the number that requests use.
 type Device struct {
 	Name  string `json:"name"`
@@ -9,23 +11,23 @@ type Device struct {
 }
 
 // Devices lists the devices that the socket's network namespace may see (fill_dev_info in nldev.c).
-func (c *Conn) Devices() ([]Device, error) {
+func (c Conn) Devices() ([]Device, error) {
 	var devices []Device
-	err := c.ask(commandGet, flagDump, func(reply []byte) error {
+	err := c.ask(commandGet, netlink.Dump, func(reply []byte) error {
 		var device Device
 		var bad bool
-		for a := (attributes{rest: reply, bad: &bad}); a.next(); {
-			switch a.kind {
+		for a := netlink.Parse(reply, &bad); a.Next(); {
+			switch a.Kind {
 			case attrDeviceIndex:
-				device.Index = uint32(a.number())
+				device.Index = uint32(a.Number())
 			case attrDeviceName:
-				device.Name = string(a.text())
+				device.Name = string(a.Text())
 			case attrParentName:
-				device.Parent = string(a.text())
+				device.Parent = string(a.Text())
 			}
 		}
 		devices = append(devices, device)
-		return malformedIf(bad)
+		return netlink.MalformedIf(bad)
 	})
 	return devices, err
 }
@@ -41,23 +43,23 @@ type Status struct {
 }
 
 // Status queries the driver once (fill_port_info in nldev.c). If the netdev is still that of last, nothing is allocated.
-func (c *Conn) Status(port Port, last Status) (Status, error) {
+func (c Conn) Status(port Port, last Status) (Status, error) {
 	var status Status
-	err := c.ask(commandPortGet, 0, func(reply []byte) error {
+	err := c.ask(commandPortGet, netlink.One, func(reply []byte) error {
 		var bad, hasState, hasPhysical bool
-		for a := (attributes{rest: reply, bad: &bad}); a.next(); {
-			switch a.kind {
+		for a := netlink.Parse(reply, &bad); a.Next(); {
+			switch a.Kind {
 			case attrPortState:
-				status.State = uint8(a.number())
+				status.State = uint8(a.Number())
 				hasState = true
 			case attrPhysState:
-				status.PhysicalState = uint8(a.number())
+				status.PhysicalState = uint8(a.Number())
 				hasPhysical = true
 			case attrNetdevName:
-				status.Netdev = reuse(last.Netdev, a.text())
+				status.Netdev = reuse(last.Netdev, a.Text())
 			}
 		}
-		return malformedIf(bad || !hasState || !hasPhysical)
+		return netlink.MalformedIf(bad || !hasState || !hasPhysical)
 	}, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 	return status, err
 }
@@ -94,17 +96,17 @@ var (
 )
 
 // decode appends the entries that have a value.
-func (t table) decode(entries attributes, counters []Counter) []Counter {
-	for entries.next() {
+func (t table) decode(entries netlink.Attributes, counters []Counter) []Counter {
+	for entries.Next() {
 		var name []byte
 		var value uint64
 		var hasValue bool
-		for a := entries.nested(); a.next(); {
-			switch a.kind {
+		for a := entries.Nested(); a.Next(); {
+			switch a.Kind {
 			case t.name:
-				name = a.text()
+				name = a.Text()
 			case t.value:
-				value = a.number()
+				value = a.Number()
 				hasValue = true
 			}
 		}
@@ -115,14 +117,14 @@ func (t table) decode(entries attributes, counters []Counter) []Counter {
 	return counters
 }
 
-func (c *Conn) askTable(command uint16, t table, into []Counter, arguments ...argument) ([]Counter, error) {
+func (c Conn) askTable(command uint16, t table, into []Counter, arguments ...argument) ([]Counter, error) {
 	into = into[:0]
-	err := c.ask(command, 0, func(reply []byte) error {
+	err := c.ask(command, netlink.One, func(reply []byte) error {
 		var bad bool
-		for a := (attributes{rest: reply, bad: &bad}); a.find(t.nest); {
-			into = t.decode(a.nested(), into)
+		for a := netlink.Parse(reply, &bad); a.Find(t.nest); {
+			into = t.decode(a.Nested(), into)
 		}
-		return malformedIf(bad)
+		return netlink.MalformedIf(bad)
 	}, arguments...)
 	if err != nil {
 		into = into[:0]
@@ -132,17 +134,17 @@ func (c *Conn) askTable(command uint16, t table, into []Counter, arguments ...ar
 
 // Counters returns all enabled hardware counters of a port (stat_get_doit_default_counter in nldev.c).
 // The driver refreshes them once, whereas in sysfs it may do so for each file.
-func (c *Conn) Counters(port Port, into []Counter) ([]Counter, error) {
+func (c Conn) Counters(port Port, into []Counter) ([]Counter, error) {
 	return c.askTable(commandStatGet, counterTable, into, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 }
 
 // Optional returns a port's optional counters, with the value 1 for those that are enabled
 // (nldev_stat_get_counter_status_doit in nldev.c). It does not reach the driver.
-func (c *Conn) Optional(port Port, into []Counter) ([]Counter, error) {
+func (c Conn) Optional(port Port, into []Counter) ([]Counter, error) {
 	return c.askTable(commandStatStatus, optionalTable, into, argument{attrDeviceIndex, port.Device}, argument{attrPortIndex, port.Number})
 }
 
 // Resources returns how many objects of each type exist on a device (fill_res_info in nldev.c).
-func (c *Conn) Resources(device uint32, into []Counter) ([]Counter, error) {
+func (c Conn) Resources(device uint32, into []Counter) ([]Counter, error) {
 	return c.askTable(commandResGet, resourceTable, into, argument{attrDeviceIndex, device})
 }

@@ -2,9 +2,7 @@ package nldev
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"io"
 	"slices"
 	"syscall"
 	"testing"
@@ -12,49 +10,24 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/netlink"
+	"github.com/otelrdma/otelrdma/internal/netlink/netlinktest"
 )
 
 // The lab tests these against the kernel. Here are the replies that it does not give.
 
-// peer answers every request with the same datagram, whose messages get the request's sequence number.
-type peer struct{ reply, pending []byte }
-
-func (p *peer) Write(request []byte) (int, error) {
-	p.pending = append(p.pending[:0], p.reply...)
-	for rest := p.pending; len(rest) >= headerSize; {
-		copy(rest[8:12], request[8:12])
-		rest = rest[min(max(align(int(binary.NativeEndian.Uint16(rest))), headerSize), len(rest)):]
-	}
-	return len(request), nil
-}
-
-func (p *peer) Read(into []byte) (int, error) {
-	if len(p.pending) == 0 {
-		return 0, io.EOF
-	}
-	n := copy(into, p.pending)
-	p.pending = p.pending[:0]
-	return n, nil
-}
-
-func attribute(kind uint16, parts ...[]byte) []byte {
-	value := slices.Concat(parts...)
-	encoded := append(binary.NativeEndian.AppendUint16(binary.NativeEndian.AppendUint16(nil, uint16(4+len(value))), kind), value...)
-	return append(encoded, make([]byte, align(len(encoded))-len(encoded))...)
-}
-
-func number(kind uint16, value uint64) []byte {
-	return attribute(kind, binary.NativeEndian.AppendUint64(nil, value))
-}
-
-func message(kind uint16, parts ...[]byte) []byte {
-	payload := slices.Concat(parts...)
-	header := binary.NativeEndian.AppendUint16(binary.NativeEndian.AppendUint32(nil, uint32(headerSize+len(payload))), kind)
-	return slices.Concat(header, make([]byte, 10), payload)
+func answering(reply []byte) Conn {
+	return Conn{&netlink.Conn{Socket: &netlinktest.Peer{Reply: reply}}}
 }
 
 var (
-	done     = message(messageDone, make([]byte, 4))
+	attribute = netlinktest.Attribute
+	number    = netlinktest.Number
+	message   = netlinktest.Message
+	done      = netlinktest.Done
+)
+
+var (
 	counters = attribute(attrCounters|0x8000,
 		attribute(81, attribute(attrCounterName, []byte("out_of_buffer\x00")), attribute(0), number(attrCounterValue, 1<<40)),
 		attribute(81, attribute(attrCounterName, []byte("disabled\x00"))))
@@ -71,7 +44,7 @@ var (
 )
 
 func TestCountersDoNotAllocate(t *testing.T) {
-	c := &Conn{Socket: &peer{reply: message(nldevBase, counters)}}
+	c := answering(message(nldevBase, counters))
 	var got []Counter
 	if allocations := testing.AllocsPerRun(10, func() { got, _ = c.Counters(Port{}, got) }); allocations > 0 || !slices.Equal(got, []Counter{{"out_of_buffer", 1 << 40}}) {
 		t.Errorf("%v with %v allocations", got, allocations)
@@ -79,7 +52,7 @@ func TestCountersDoNotAllocate(t *testing.T) {
 }
 
 func TestOwnership(t *testing.T) {
-	got, err := (&Conn{Socket: &peer{reply: objects}}).Ownership(1)
+	got, err := answering(objects).Ownership(1)
 	values := []Counter{{"out_of_buffer", 1 << 40}}
 	want := Ownership{
 		Holdings: []Holding{{Owner: Owner{PID: 7}, Type: "qp", Count: 2}, {Owner: Owner{PID: 8}, Type: "qp", Count: 1}, {Type: "mr", Count: 2, Bytes: 4096}},
@@ -91,18 +64,17 @@ func TestOwnership(t *testing.T) {
 }
 
 func TestBadReplies(t *testing.T) {
-	refusal := -int32(syscall.EINVAL)
 	for name, c := range map[string]struct {
 		reply  []byte
 		want   error
 		broken bool
 	}{
-		"a refusal":      {message(messageError, binary.NativeEndian.AppendUint32(nil, uint32(refusal))), syscall.EINVAL, false},
+		"a refusal":      {netlinktest.Refusal(syscall.EINVAL), syscall.EINVAL, false},
 		"cut short":      {message(nldevBase, counters)[:30], fault.ErrMalformed, true},
 		"a wrong length": {message(nldevBase, attribute(attrPortState, []byte{1, 2, 3})), fault.ErrMalformed, true},
 		"no state":       {message(nldevBase, counters), fault.ErrMalformed, true},
 	} {
-		conn := &Conn{Socket: &peer{reply: c.reply}}
+		conn := answering(c.reply)
 		if _, err := conn.Status(Port{}, Status{}); !errors.Is(err, c.want) || conn.Broken() != c.broken {
 			t.Errorf("%s: %v, broken %v", name, err, conn.Broken())
 		}
@@ -112,9 +84,9 @@ func TestBadReplies(t *testing.T) {
 func FuzzReplies(f *testing.F) {
 	f.Add(objects)
 	f.Add(message(nldevBase, counters, attribute(attrPortState, []byte{4}), attribute(attrPhysState, []byte{5})))
-	c := new(Conn)
+	c := answering(nil)
 	f.Fuzz(func(t *testing.T, reply []byte) {
-		c.Reset(&peer{reply: reply})
+		c.Reset(&netlinktest.Peer{Reply: reply})
 		_, _ = c.Devices()
 		_, _ = c.Status(Port{}, Status{})
 		_, _ = c.Ownership(0)

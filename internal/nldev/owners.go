@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/otelrdma/otelrdma/internal/netlink"
 )
 
 // Owner is a process or a kernel module. Both are empty for a process outside our PID namespace.
@@ -59,7 +61,7 @@ type queuePair struct {
 }
 
 type ownershipQuery struct {
-	conn       *Conn
+	conn       Conn
 	device     uint32
 	deadline   time.Time
 	result     Ownership
@@ -67,7 +69,7 @@ type ownershipQuery struct {
 	queuePairs map[uint32]queuePair
 }
 
-func (c *Conn) newOwnershipQuery(device uint32) *ownershipQuery {
+func (c Conn) newOwnershipQuery(device uint32) *ownershipQuery {
 	return &ownershipQuery{
 		conn:       c,
 		device:     device,
@@ -78,18 +80,18 @@ func (c *Conn) newOwnershipQuery(device uint32) *ownershipQuery {
 }
 
 // CounterSets is Ownership with the sets alone, and without their owners. It spares the driver the questions about each queue pair.
-func (c *Conn) CounterSets(device uint32) (Ownership, error) {
+func (c Conn) CounterSets(device uint32) (Ownership, error) {
 	return c.newOwnershipQuery(device).withSets()
 }
 
 // Ownership lists a device's queue pairs, completion queues, memory regions and counter sets.
-func (c *Conn) Ownership(device uint32) (Ownership, error) {
+func (c Conn) Ownership(device uint32) (Ownership, error) {
 	q := c.newOwnershipQuery(device)
 	for _, object := range []struct {
 		name          string
 		command, nest uint16
 	}{{"qp", commandQPGet, attrQPs}, {"cq", commandCQGet, attrCQs}, {"mr", commandMRGet, attrMRs}} {
-		if err := q.dump(object.command, object.nest, func(entry attributes) { q.addObject(object.name, entry) }); err != nil {
+		if err := q.dump(object.command, object.nest, func(entry netlink.Attributes) { q.addObject(object.name, entry) }); err != nil {
 			return Ownership{}, err
 		}
 	}
@@ -105,20 +107,20 @@ func (q *ownershipQuery) withSets() (Ownership, error) {
 	return q.result, err
 }
 
-func (q *ownershipQuery) dump(command, nest uint16, add func(attributes), arguments ...argument) error {
+func (q *ownershipQuery) dump(command, nest uint16, add func(netlink.Attributes), arguments ...argument) error {
 	emptyReplies := 0
-	return q.conn.ask(command, flagDump, func(reply []byte) error {
+	return q.conn.ask(command, netlink.Dump, func(reply []byte) error {
 		var bad bool
 		emptyReplies++
-		for a := (attributes{rest: reply, bad: &bad}); a.find(nest); {
-			for entries := a.nested(); entries.next(); {
-				add(entries.nested())
+		for a := netlink.Parse(reply, &bad); a.Find(nest); {
+			for entries := a.Nested(); entries.Next(); {
+				add(entries.Nested())
 				emptyReplies = 0
 			}
 		}
 		switch {
 		case bad:
-			return errMalformed
+			return netlink.ErrMalformed
 		case emptyReplies == maxEmptyReplies:
 			return errEntryTooLarge
 		case time.Now().After(q.deadline):
@@ -129,23 +131,23 @@ func (q *ownershipQuery) dump(command, nest uint16, add func(attributes), argume
 }
 
 // addObject counts one entry of fill_res_qp_entry, fill_res_cq_entry or fill_res_mr_entry in nldev.c.
-func (q *ownershipQuery) addObject(objectType string, a attributes) {
+func (q *ownershipQuery) addObject(objectType string, a netlink.Attributes) {
 	key := Holding{Type: objectType}
 	var length, number, qpType uint64
-	for a.next() {
-		switch a.kind {
+	for a.Next() {
+		switch a.Kind {
 		case attrPortIndex:
-			key.Port = uint32(a.number())
+			key.Port = uint32(a.Number())
 		case attrPID:
-			key.PID = uint32(a.number())
+			key.PID = uint32(a.Number())
 		case attrKernelName:
-			key.Module = string(a.text())
+			key.Module = string(a.Text())
 		case attrMRLength:
-			length = a.number()
+			length = a.Number()
 		case attrQPNumber:
-			number = a.number()
+			number = a.Number()
 		case attrQPType:
-			qpType = a.number()
+			qpType = a.Number()
 		}
 	}
 	if objectType == "qp" {
@@ -165,33 +167,33 @@ func (q *ownershipQuery) addObject(objectType string, a attributes) {
 }
 
 // addSet decodes one entry of fill_res_counter_entry in nldev.c.
-func (q *ownershipQuery) addSet(a attributes) {
+func (q *ownershipQuery) addSet(a netlink.Attributes) {
 	set := CounterSet{QPType: -1}
-	for a.next() {
-		switch a.kind {
+	for a.Next() {
+		switch a.Kind {
 		case attrPortIndex:
-			set.Port = uint32(a.number())
+			set.Port = uint32(a.Number())
 		case attrSetID:
-			set.ID = uint32(a.number())
+			set.ID = uint32(a.Number())
 		case attrCounters:
-			set.Counters = counterTable.decode(a.nested(), nil)
+			set.Counters = counterTable.decode(a.Nested(), nil)
 		case attrQPs:
-			set.Owner, set.QPType = q.common(a.nested())
+			set.Owner, set.QPType = q.common(a.Nested())
 		}
 	}
 	q.result.Sets = append(q.result.Sets, set)
 }
 
 // common returns the owner and the type that all of the listed queue pairs share.
-func (q *ownershipQuery) common(entries attributes) (Owner, int) {
+func (q *ownershipQuery) common(entries netlink.Attributes) (Owner, int) {
 	shared := queuePair{kind: -1}
 	first := true
-	for entries.next() {
-		a := entries.nested()
-		if !a.find(attrQPNumber) {
+	for entries.Next() {
+		a := entries.Nested()
+		if !a.Find(attrQPNumber) {
 			continue
 		}
-		pair, known := q.queuePairs[uint32(a.number())]
+		pair, known := q.queuePairs[uint32(a.Number())]
 		if !known {
 			continue
 		}

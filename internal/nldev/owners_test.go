@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"github.com/otelrdma/otelrdma/internal/netlink"
 )
 
 // dumper answers each dump with its datagrams, one a read, and then repeats the last for ever.
@@ -50,7 +52,7 @@ func TestMessagesWithoutSets(t *testing.T) {
 		"the last entries were skipped": {replies: [][]byte{first, empty, done}, sets: 1, reads: 3},
 	} {
 		socket := &dumper{replies: map[uint16][][]byte{commandQPGet: {listing(attrQPs, pair(1, 7, 2)), done}, commandStatGet: c.replies}}
-		conn := &Conn{Socket: socket}
+		conn := Conn{&netlink.Conn{Socket: socket}}
 		got, err := conn.Ownership(1)
 		if err != nil || len(got.Holdings) != 1 || len(got.Sets) != c.sets || got.SetTooLarge != c.tooLarge {
 			t.Errorf("%s: %+v, %v", name, got, err)
@@ -66,7 +68,7 @@ func TestMessagesWithoutSets(t *testing.T) {
 func TestObjectThatNeverFitsIsAnError(t *testing.T) {
 	for command, nest := range map[uint16]uint16{commandQPGet: attrQPs, commandCQGet: attrCQs, commandMRGet: attrMRs} {
 		socket := &dumper{replies: map[uint16][][]byte{command: {listing(nest, pair(1, 7, 2)), listing(nest)}}}
-		got, err := (&Conn{Socket: socket}).Ownership(1)
+		got, err := (Conn{&netlink.Conn{Socket: socket}}).Ownership(1)
 		if !errors.Is(err, errEntryTooLarge) || got.Holdings != nil || socket.reads != 3 {
 			t.Errorf("command %d: %+v, %v after %d reads", command, got, err, socket.reads)
 		}

@@ -4,17 +4,18 @@ import (
 	"fmt"
 
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/netlink"
 	"github.com/otelrdma/otelrdma/internal/redact"
 )
 
 // Key names a port in a recording.
 func (p Port) Key() string { return fmt.Sprintf("%d/%d", p.Device, p.Number) }
 
-var harmlessErrors = []error{errMalformed, errDumpTooLong, errEntryTooLarge}
+var harmlessErrors = []error{netlink.ErrMalformed, errDumpTooLong, errEntryTooLarge}
 
 // Devices lists the devices that the network namespace may see.
 var Devices = host.Declare(host.Declaration[host.All, []Device]{
-	Live:      overNetlink(func(c *Conn, _ host.All, _ []Device) ([]Device, error) { return c.Devices() }),
+	Live:      overNetlink(func(c Conn, _ host.All, _ []Device) ([]Device, error) { return c.Devices() }),
 	Section:   "devices",
 	Key:       host.All.Key,
 	RedactKey: redact.Keep,
@@ -28,7 +29,7 @@ var Devices = host.Declare(host.Declaration[host.All, []Device]{
 
 // PortStatus asks for a port's state; see [Conn.Status].
 var PortStatus = host.Declare(host.Declaration[Port, Status]{
-	Live:      overNetlink((*Conn).Status),
+	Live:      overNetlink(Conn.Status),
 	Section:   "port_status",
 	Key:       Port.Key,
 	RedactKey: redact.Keep,
@@ -39,12 +40,12 @@ var PortStatus = host.Declare(host.Declaration[Port, Status]{
 })
 
 // PortCounters asks for a port's hardware counters; see [Conn.Counters].
-var PortCounters = declarePortCounters("port_counters", (*Conn).Counters)
+var PortCounters = declarePortCounters("port_counters", Conn.Counters)
 
 // OptionalCounters asks which of a port's counters can be switched on; see [Conn.Optional].
-var OptionalCounters = declarePortCounters("optional_counters", (*Conn).Optional)
+var OptionalCounters = declarePortCounters("optional_counters", Conn.Optional)
 
-func declarePortCounters(section string, request func(*Conn, Port, []Counter) ([]Counter, error)) *host.Question[Port, []Counter] {
+func declarePortCounters(section string, request func(Conn, Port, []Counter) ([]Counter, error)) *host.Question[Port, []Counter] {
 	return host.Declare(host.Declaration[Port, []Counter]{
 		Live:           overNetlink(request),
 		Section:        section,
@@ -57,7 +58,7 @@ func declarePortCounters(section string, request func(*Conn, Port, []Counter) ([
 
 // Resources asks how many objects the device with an index has; see [Conn.Resources].
 var Resources = host.Declare(host.Declaration[uint32, []Counter]{
-	Live:           overNetlink((*Conn).Resources),
+	Live:           overNetlink(Conn.Resources),
 	Section:        "resources",
 	Key:            host.NumberKey[uint32],
 	RedactKey:      redact.Number,
@@ -67,7 +68,7 @@ var Resources = host.Declare(host.Declaration[uint32, []Counter]{
 
 // Owners asks who holds the objects of the device with an index; see [Conn.Ownership].
 var Owners = host.Declare(host.Declaration[uint32, Ownership]{
-	Live:           overNetlink(func(c *Conn, device uint32, _ Ownership) (Ownership, error) { return c.Ownership(device) }),
+	Live:           overNetlink(func(c Conn, device uint32, _ Ownership) (Ownership, error) { return c.Ownership(device) }),
 	Section:        "ownership",
 	Key:            host.NumberKey[uint32],
 	RedactKey:      redact.Number,
@@ -77,7 +78,7 @@ var Owners = host.Declare(host.Declaration[uint32, Ownership]{
 
 // CounterSets asks for the counter sets of the device with an index; see [Conn.CounterSets].
 var CounterSets = host.Declare(host.Declaration[uint32, Ownership]{
-	Live:           overNetlink(func(c *Conn, device uint32, _ Ownership) (Ownership, error) { return c.CounterSets(device) }),
+	Live:           overNetlink(func(c Conn, device uint32, _ Ownership) (Ownership, error) { return c.CounterSets(device) }),
 	Section:        "counter_sets",
 	Key:            host.NumberKey[uint32],
 	Fallback:       Owners,
