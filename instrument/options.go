@@ -29,7 +29,7 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 func WithRoot(root string) Option { return option(func(s *observe.Settings) { s.Root = root }) }
 
 // WithFamilies keeps only the families that match one of the [path.Match] patterns:
-// port, mlx5, flow, ethtool, rds, sdp, rtrs, nfs. A pattern that matches none is an error.
+// port, mlx5, flow, ethtool, rds, sdp, rtrs, nfs, check. A pattern that matches none is an error.
 // As with every filter, the patterns of several calls add up, and no pattern at all keeps everything.
 func WithFamilies(patterns ...string) Option {
 	return option(func(s *observe.Settings) { s.Families.Include = append(s.Families.Include, patterns...) })
@@ -77,6 +77,32 @@ func WithRDSPeers() Option { return option(func(s *observe.Settings) { s.RDSPeer
 
 // WithOwners adds which processes, containers, pods and Slurm or PBS jobs hold each device's objects.
 func WithOwners() Option { return option(func(s *observe.Settings) { s.Owners = true }) }
+
+// WithOptics adds the readings of the transceivers in Ethernet ports. It needs CAP_NET_ADMIN.
+func WithOptics() Option { return option(func(s *observe.Settings) { s.Optics = true }) }
+
+// WithNeighbors adds the switch and the port at the other end of each cable. On InfiniBand it sends three queries to
+// that switch each time a link comes up, and needs access to /dev/infiniband/umad*. No other option sends anything.
+// On Ethernet it listens for LLDP, and needs CAP_NET_RAW.
+func WithNeighbors() Option { return option(func(s *observe.Settings) { s.Neighbors = true }) }
+
+// WithExpectedPorts makes rdma.check.failing report a host that has fewer active physical ports than this.
+// With [WithExpectedSpeed], only the ports that have that speed count. The default, 0, expects no number.
+func WithExpectedPorts(count int) Option {
+	return option(func(s *observe.Settings) { s.Expected.Ports = count })
+}
+
+// WithExpectedSpeed sets the speed that the ports which carry jobs must have at least, such as 400e9.
+// By default, or with 0, the checks compare each port with the others of its kind.
+func WithExpectedSpeed(bitsPerSecond uint64) Option {
+	return option(func(s *observe.Settings) { s.Expected.Speed = bitsPerSecond })
+}
+
+// WithExpectedFirmware makes rdma.check.failing report each adapter whose firmware version matches none of the
+// [path.Match] patterns, such as "28.43.*". The patterns of several calls add up.
+func WithExpectedFirmware(patterns ...string) Option {
+	return option(func(s *observe.Settings) { s.Expected.Firmware = append(s.Expected.Firmware, patterns...) })
+}
 
 // WithUnsafeReads also reads what has crashed or stalled hosts: a device's own hw_counters, the NFS
 // server's counters on Oracle's kernel 5.4, the netdevs of virtual functions, and RDS's receive queue.

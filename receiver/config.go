@@ -36,8 +36,18 @@ type Config struct {
 	RDSPeers bool `mapstructure:"rds_peers"`
 	// Owners adds who holds each device's objects, and the devices inside pods.
 	Owners bool `mapstructure:"owners"`
+	// Optics adds the readings of transceivers.
+	Optics bool `mapstructure:"optics"`
+	// Neighbors adds the switch and the port at the other end of each cable.
+	Neighbors bool `mapstructure:"neighbors"`
 	// UnsafeReads also reads what has crashed or stalled hosts.
 	UnsafeReads bool `mapstructure:"unsafe_reads"`
+
+	// ExpectedPorts, ExpectedSpeed and ExpectedFirmware are what the checks compare with. The speed is written as
+	// "400G" or "400Gb/s", and the firmware is a list of globs.
+	ExpectedPorts    int      `mapstructure:"expected_ports"`
+	ExpectedSpeed    string   `mapstructure:"expected_speed"`
+	ExpectedFirmware []string `mapstructure:"expected_firmware"`
 
 	// ReadTimeout is the deadline of a whole collection.
 	ReadTimeout time.Duration `mapstructure:"read_timeout"`
@@ -54,8 +64,13 @@ type Config struct {
 // Validate checks all but RootPath, which need only exist on the host that runs the receiver.
 func (c *Config) Validate() error {
 	config := c.engineConfig()
+	_, speedErr := collect.ParseSpeed(c.ExpectedSpeed)
+	if speedErr != nil {
+		speedErr = fmt.Errorf("expected_speed: %w", speedErr)
+	}
 	return errors.Join(
 		config.Validate(),
+		speedErr,
 		checkUnit("collection_interval", c.CollectionInterval),
 		checkUnit("timeout", c.Timeout),
 		checkUnit("read_timeout", c.ReadTimeout))
@@ -70,6 +85,7 @@ func checkUnit(key string, duration time.Duration) error {
 }
 
 func (c *Config) engineConfig() collect.Config {
+	speed, _ := collect.ParseSpeed(c.ExpectedSpeed) // Validate reports the error.
 	return collect.Config{
 		Root:            c.RootPath,
 		Families:        collect.Filter{Include: c.Families, Exclude: c.WithoutFamilies},
@@ -80,7 +96,10 @@ func (c *Config) engineConfig() collect.Config {
 		EBPF:            c.EBPF,
 		RDSPeers:        c.RDSPeers,
 		Owners:          c.Owners,
+		Optics:          c.Optics,
+		Neighbors:       c.Neighbors,
 		UnsafeReads:     c.UnsafeReads,
+		Expected:        collect.Expected{Ports: c.ExpectedPorts, Speed: speed, Firmware: c.ExpectedFirmware},
 		ReadTimeout:     c.ReadTimeout,
 		CountFromZero:   c.CountFromZero,
 		MaxOpenFiles:    c.MaxOpenFiles,

@@ -30,6 +30,38 @@ const (
 	FlowNameKey         attribute.Key = "rdma.flow.name"
 )
 
+// Attributes that say where a port is, and how it is set up.
+const (
+	PortGUIDKey        attribute.Key = "rdma.port.guid"
+	PortLIDKey         attribute.Key = "rdma.port.lid"    // int
+	PortSMLIDKey       attribute.Key = "rdma.port.sm_lid" // int
+	NodeDescriptionKey attribute.Key = "rdma.node.description"
+	NeighborNameKey    attribute.Key = "rdma.neighbor.name"
+	NeighborIDKey      attribute.Key = "rdma.neighbor.id"
+	NeighborPortKey    attribute.Key = "rdma.neighbor.port"
+	GPUPCIAddressKey   attribute.Key = "rdma.gpu.pci_address"
+	GPUUUIDKey         attribute.Key = "rdma.gpu.uuid"
+	GPUDistanceKey     attribute.Key = "rdma.gpu.distance"   // PIX, PXB, PHB, NODE, SYS
+	PFCPrioritiesKey   attribute.Key = "rdma.pfc.priorities" // such as "3" or "3,4", or "none"
+	TrustKey           attribute.Key = "rdma.qos.trust"      // dscp, pcp
+	UverbsNameKey      attribute.Key = "rdma.uverbs.name"
+)
+
+// Attributes of faults, and of the checks.
+const (
+	SensorNameKey      attribute.Key = "rdma.sensor.name"
+	ReporterNameKey    attribute.Key = "rdma.reporter.name"
+	PCIeSeverityKey    attribute.Key = "rdma.pcie.severity"     // correctable, nonfatal, fatal
+	PCIeLinkAddressKey attribute.Key = "rdma.pcie.link.address" // of the link's end that is nearer to the device
+	PCIeLinkRateKey    attribute.Key = "rdma.pcie.link.rate"    // such as "8 GT/s x16"
+	PCIeLinkMaxRateKey attribute.Key = "rdma.pcie.link.max_rate"
+	FECResultKey       attribute.Key = "rdma.fec.result" // corrected, uncorrectable
+	LinkDownReasonKey  attribute.Key = "rdma.link_down.reason"
+	QPStateKey         attribute.Key = "rdma.qp.state"
+	CheckNameKey       attribute.Key = "rdma.check.name"
+	CheckStatusKey     attribute.Key = "rdma.check.status" // warning, failed
+)
+
 // Attributes of the protocols, and of the readers.
 const (
 	OperationKey          attribute.Key = "rdma.operation"
@@ -63,6 +95,9 @@ const (
 	PodUIDKey          attribute.Key = "k8s.pod.uid"
 	FirmwareKey        attribute.Key = "hw.firmware_version"
 	ModelKey           attribute.Key = "hw.model"
+	VendorKey          attribute.Key = "hw.vendor"
+	SerialNumberKey    attribute.Key = "hw.serial_number"
+	LimitTypeKey       attribute.Key = "hw.limit_type"
 )
 
 // The values of DirectionKey.
@@ -75,6 +110,7 @@ var (
 	// A device that was moved into a pod has that pod's attributes.
 	ofDevice    = keys{DeviceNameKey, PodUIDKey, NamespaceKey}
 	ofPort      = keys{DeviceNameKey, PortNumberKey, PodUIDKey, NamespaceKey}
+	ofNetdev    = keys{DeviceNameKey, PortNumberKey, InterfaceKey, PodUIDKey, NamespaceKey}
 	byDirection = keys{DirectionKey}
 	byCounter   = keys{CounterNameKey}
 	byOperation = keys{OperationKey}

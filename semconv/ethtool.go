@@ -48,7 +48,7 @@ const (
 func ethtoolMetrics() []Metric {
 	byPriority := keys{PriorityKey}
 	byBoth := keys{DirectionKey, PriorityKey}
-	statistics := group(FamilyEthtool, keys{DeviceNameKey, PortNumberKey, InterfaceKey, PodUIDKey, NamespaceKey}, []entry{
+	statistics := group(FamilyEthtool, ofNetdev, []entry{
 		{PauseFrames, Counter, "{frame}", "{rx,tx}_{prioN,global}_pause", "Pause frames. Without a priority, those of the whole link.", byBoth},
 		{PauseTime, Counter, "s", "{rx,tx}_{prioN,global}_pause_duration", "Time paused by the peer (receive), or pausing it (transmit).", byBoth},
 		{PauseTransitions, Counter, "{transition}", "rx_{prioN,global}_pause_transition", "Times that sending resumed after a pause.", byBoth},

@@ -8,6 +8,23 @@ const (
 	PCIePathMaxWidth = "rdma.device.pcie.path.max_width"
 )
 
+// Metrics of what goes wrong on those links.
+const (
+	PCIeErrors       = "rdma.device.pcie.errors"
+	PCIePathErrors   = "rdma.device.pcie.path.errors"
+	PCIePathDegraded = "rdma.device.pcie.path.degraded"
+)
+
+func pcieFaultMetrics() []Metric {
+	bySeverity := keys{PCIeSeverityKey}
+	return group(FamilyPort, ofDevice, []entry{
+		{PCIeErrors, Counter, "{error}", "device/aer_dev_*", "PCIe errors that the adapter has reported. Absent unless the kernel handles AER.", bySeverity},
+		{PCIePathErrors, Counter, "{error}", "aer_dev_*, up to the root", "The same for the PCIe ports above the adapter, which it may share with others.", bySeverity},
+		{PCIePathDegraded, UpDown, "1", "{current,max}_link_{speed,width}, up to the root", "1 for each PCIe link up to the root that has less than both of its ends allow.",
+			keys{PCIeLinkAddressKey, PCIeLinkRateKey, PCIeLinkMaxRateKey}},
+	}...)
+}
+
 func pciePathMetrics() []Metric {
 	const hidden = " Absent if an end is hidden, as in many virtual machines."
 	return group(FamilyEthtool, ofDevice, []entry{

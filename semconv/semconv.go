@@ -34,6 +34,7 @@ const (
 	FamilySDP     Family = "sdp"
 	FamilyRTRS    Family = "rtrs"
 	FamilyNFS     Family = "nfs"
+	FamilyCheck   Family = "check"
 )
 
 // SamplesSuffix is added to a histogram's name to give the name of the counter of its samples.
@@ -70,13 +71,15 @@ func (m Metric) IsFloat() bool {
 func All() []Metric {
 	return slices.Concat(
 		portMetrics(), deviceMetrics(), neutralMetrics(), ownerMetrics(),
+		linkMetrics(), healthMetrics(), pcieFaultMetrics(), gpuMetrics(),
 		mlx5Metrics(),
 		flowMetrics(),
-		ethtoolMetrics(), pciePathMetrics(),
+		ethtoolMetrics(), pciePathMetrics(), slowLinkMetrics(), moduleMetrics(),
 		rdsMetrics(),
 		sdpMetrics(),
 		rtrsMetrics(),
 		nfsMetrics(),
+		checkMetrics(),
 		readerMetrics(),
 	)
 }

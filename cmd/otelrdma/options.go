@@ -38,7 +38,12 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.BoolVar(&o.EBPF, "ebpf", false, "trace the NFS server and, with --per-cpu, read RDS for each CPU (needs CAP_SYS_ADMIN)")
 	flags.BoolVar(&o.RDSPeers, "rds-peers", false, "series for each RDS connection")
 	flags.BoolVar(&o.Owners, "owners", false, "who holds each device's objects, and the devices inside pods")
+	flags.BoolVar(&o.Optics, "optics", false, "the readings of transceivers (needs CAP_NET_ADMIN)")
+	flags.BoolVar(&o.Neighbors, "neighbors", false, "the switch and port at the far end; sends three queries on InfiniBand (needs umad, or CAP_NET_RAW)")
 	flags.BoolVar(&o.UnsafeReads, "unsafe-reads", false, "also read what has crashed or stalled hosts")
+	flags.IntVar(&o.Expected.Ports, "expected-ports", 0, "for the checks: the `number` of active physical ports, at the expected speed")
+	flags.Var((*speedFlag)(&o.Expected.Speed), "expected-speed", "for the checks: the least speed of a port, such as 400G")
+	flags.Var((*patternList)(&o.Expected.Firmware), "expected-firmware", "for the checks: `globs` that every adapter's firmware version must match one of")
 	flags.DurationVar(&o.ReadTimeout, "read-timeout", o.ReadTimeout, "the deadline of a whole collection")
 	flags.IntVar(&o.MaxOpenFiles, "max-open-files", o.MaxOpenFiles, "sysfs files kept open between collections")
 	flags.IntVar(&o.MaxSeries, "max-series", 0, "series that a metric may have; 0 is no limit")
@@ -67,6 +72,24 @@ func (l *patternList) Set(value string) error {
 	for _, pattern := range slices.Concat(lines...) {
 		*l = append(*l, strings.TrimSpace(pattern))
 	}
+	return err
+}
+
+// speedFlag is a speed in bits a second, which is 0 until it is set.
+type speedFlag uint64
+
+func (f *speedFlag) Type() string { return "speed" }
+
+func (f *speedFlag) String() string {
+	if *f == 0 {
+		return ""
+	}
+	return collect.FormatSpeed(uint64(*f))
+}
+
+func (f *speedFlag) Set(value string) error {
+	speed, err := collect.ParseSpeed(value)
+	*f = speedFlag(speed)
 	return err
 }
 

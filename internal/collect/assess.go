@@ -24,7 +24,7 @@ func (e *Engine) assess(c *collection, now time.Time) {
 func (n *node) assess(c *collection, now time.Time) {
 	standing := n.engine.scheduler.Standing(n.task)
 	blocked := standing.State == schedule.Stuck || standing.State == schedule.Withheld
-	n.table.Expire(now, !blocked)
+	n.table.Expire(now.Add(-n.source.Interval), !blocked)
 
 	h := n.health
 	h.problems = append(h.problems, n.problems...)
@@ -46,8 +46,12 @@ func (n *node) assess(c *collection, now time.Time) {
 		n.noteWithheld()
 	}
 	failing := blocked || n.failure != nil
-	if failing && (!n.source.Secondary || standing.Blocker == n.task) {
+	isStuckItself := standing.Blocker == n.task && !n.source.WaitsForOthers
+	if failing && (!n.source.Secondary || isStuckItself) {
 		h.down = true
+	}
+	if (isStuckItself || len(n.lateFailures) > 0) && n.asksOnlyItsDevice() {
+		h.unanswered = true
 	}
 	h.present = h.present || failing || !n.readAt.IsZero()
 	h.everRead = h.everRead || !n.readAt.IsZero()
@@ -56,9 +60,15 @@ func (n *node) assess(c *collection, now time.Time) {
 	if oldest.IsZero() && (failing || standing.State == schedule.CutOff) {
 		oldest = n.readAt // It has no series, or they have ended, but the age goes on.
 	}
-	if !oldest.IsZero() && oldest.Before(c.began) {
+	if !oldest.IsZero() && oldest.Add(n.source.Interval).Before(c.began) {
 		h.age = max(h.age, now.Sub(oldest))
 	}
+}
+
+// asksOnlyItsDevice reports whether nothing but the source's device can make its read take long.
+func (n *node) asksOnlyItsDevice() bool {
+	s := n.source
+	return s.Device != "" && !s.WaitsForOthers && s.Schedule.Access != schedule.Risky && !s.Schedule.Background
 }
 
 // hasSomethingToLose is false for a source that was absent and gave no value. To skip it once costs nothing that is known.
@@ -126,7 +136,7 @@ func (n *node) noteWithheld() {
 func (n *node) admit() {
 	env := &n.engine.env
 	h := n.health
-	n.table.Admit(env.MaxSeries, env.selected, func(m *Metric) {
+	n.table.Admit(env.MaxSeries, env.Exports, func(m *Metric) {
 		h.dropped++
 		if h.dropped == 1 {
 			h.problems = append(h.problems, &fault.Error{

@@ -21,7 +21,11 @@ type Config struct {
 	Families, Devices, Metrics Filter
 	Essential                  bool
 
-	PerCPU, EBPF, RDSPeers, Owners, UnsafeReads bool
+	PerCPU, EBPF, RDSPeers, Owners, Optics, Neighbors, UnsafeReads bool
+
+	Expected Expected
+	// CheckInputs names the metrics that the checks look at. They are read even if they are not selected; see [Config.Reads].
+	CheckInputs []string
 
 	ReadTimeout   time.Duration
 	CountFromZero bool
@@ -65,6 +69,7 @@ func (c *Config) Validate() error {
 		c.Families.check("family", families, "there are "+strings.Join(families, ", ")),
 		c.Metrics.check("metric", metrics, "names have dots, as in "+semconv.PortIO),
 		c.Devices.check("device", nil, ""),
+		c.Expected.validate(),
 	}
 	if c.ReadTimeout <= 0 {
 		errs = append(errs, fmt.Errorf("read timeout must be positive, not %v", c.ReadTimeout))
@@ -88,4 +93,30 @@ func (c *Config) Selects(m *Metric) bool {
 		return false
 	}
 	return c.Metrics.Allows(m.Name)
+}
+
+// Reads reports whether a metric is to be read. Besides the selected ones, that is what the checks look at, so that a
+// preset or a list of metrics does not change their findings. What the user has excluded is never read, and neither is
+// a family that a list of families leaves out, unless that list has nothing but the checks.
+func (c *Config) Reads(m *Metric) bool {
+	if c.Selects(m) {
+		return true
+	}
+	if !slices.Contains(c.CheckInputs, m.Name) || matchesAny(c.Metrics.Exclude, m.Name) {
+		return false
+	}
+	families := c.Families
+	if !slices.ContainsFunc(Catalogue(), c.includesFamilyOfHost) {
+		families.Include = nil
+	}
+	return families.Allows(string(m.Family))
+}
+
+// includesFamilyOfHost reports whether m is read from the host, and its family is in the list of families.
+func (c *Config) includesFamilyOfHost(m *Metric) bool {
+	switch m.Family {
+	case "", semconv.FamilyCheck, semconv.FamilyFlow:
+		return false
+	}
+	return matchesAny(c.Families.Include, string(m.Family))
 }

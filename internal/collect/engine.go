@@ -25,6 +25,7 @@ type Engine struct {
 	top      node
 	registry series.Registry
 	health   healthTable
+	derived  derivedTable
 	reporter reporter
 	// running is the collection that is reading now, or nil.
 	running *collection
@@ -57,9 +58,11 @@ func New(config Config, families ...Family) (*Engine, error) {
 	e := &Engine{kernel: kernel, scheduler: schedule.New(config.ReadTimeout)}
 	e.top.engine = e
 	e.health.init(&e.registry)
+	e.derived.init(e)
 	e.env = Env{Config: config, Host: host.Bind(new(readers.Host), host.NewHost(kernel, config.MaxOpenFiles))}
 	for _, m := range Catalogue() {
-		e.env.wanted = append(e.env.wanted, config.Selects(m))
+		e.env.read = append(e.env.read, config.Reads(m))
+		e.env.exported = append(e.env.exported, config.Selects(m))
 	}
 
 	var sources []*Source
@@ -83,6 +86,7 @@ func (e *Engine) Collect(ctx context.Context, visit func(*Point)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.top.walk(func(n *node) { n.table.Visit(visit) })
+	e.derived.table.Visit(visit)
 	e.health.table.Visit(visit)
 }
 
@@ -176,6 +180,9 @@ func (e *Engine) run(ctx context.Context, c *collection) {
 	now := time.Now()
 	e.assess(c, now)
 	messages := e.reporter.newMessages(e.health.ordered, c, now)
+	if err := e.derived.update(now); err != nil && e.reporter.isNew(problemKey{errorType: errorType(err)}, now) {
+		messages = append(messages, err)
+	}
 	e.running = nil
 	e.mu.Unlock()
 
@@ -190,6 +197,7 @@ func (e *Engine) Close() error {
 	e.mu.Lock()
 	e.closed = true
 	e.top.setChildren(nil)
+	e.derived.table.Clear()
 	e.health.clear()
 	e.mu.Unlock()
 	return e.kernel.Close()

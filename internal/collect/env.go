@@ -14,11 +14,13 @@ type Family func(*Env) []*Source
 type Env struct {
 	Config
 	Host *readers.Host
-	// wanted says for each metric, by its Index, whether it is selected.
-	wanted []bool
+	// These say for each metric, by its Index, whether it is read and whether it is exported. The checks look at some
+	// that are only read.
+	read, exported []bool
+	derive         Derivation
 }
 
-// Wants reports whether any of the metrics is selected. What feeds no selected metric must not be read.
+// Wants reports whether any of the metrics is selected, or looked at by the checks. What feeds none of those must not be read.
 func (e *Env) Wants(metrics ...*Metric) bool {
 	for _, m := range metrics {
 		if m == nil {
@@ -31,7 +33,15 @@ func (e *Env) Wants(metrics ...*Metric) bool {
 	return false
 }
 
-func (e *Env) selected(m *Metric) bool { return e.wanted[m.Index] }
+func (e *Env) selected(m *Metric) bool { return e.read[m.Index] }
+
+// Exports reports whether a metric reaches the outputs.
+func (e *Env) Exports(m *Metric) bool { return e.exported[m.Index] }
+
+func (e *Env) deselect(m *Metric) {
+	e.read[m.Index] = false
+	e.exported[m.Index] = false
+}
 
 // WantsAny reports whether any metric that passes the test is selected.
 func (e *Env) WantsAny(test func(*Metric) bool) bool {
@@ -48,7 +58,7 @@ func (e *Env) WantsFamily(family semconv.Family) bool {
 func (e *Env) RuleOut(impossible func(*Metric) bool) {
 	for _, m := range Catalogue() {
 		if impossible(m) {
-			e.wanted[m.Index] = false
+			e.deselect(m)
 		}
 	}
 }
@@ -59,9 +69,9 @@ func (e *Env) RuleOutUnless(on bool, metrics ...*Metric) {
 		return
 	}
 	for _, m := range metrics {
-		e.wanted[m.Index] = false
+		e.deselect(m)
 		if m.Samples != nil {
-			e.wanted[m.Samples.Index] = false
+			e.deselect(m.Samples)
 		}
 	}
 }

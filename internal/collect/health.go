@@ -66,6 +66,8 @@ type assessment struct {
 	withheld bool
 	// hung says that a stuck read keeps all of the device from being read.
 	hung bool
+	// unanswered says that the device itself has left a read without an answer, or has given only a late error.
+	unanswered bool
 	// cutOff names the first source that the deadline cut off, if there is one.
 	cutOff string
 
@@ -142,7 +144,7 @@ func (t *healthTable) report(env *Env, now time.Time) {
 	if limit != 0 {
 		limit = max(limit, DefaultMaxSeries)
 	}
-	t.table.Admit(limit, env.selected, func(*Metric) {})
+	t.table.Admit(limit, env.Exports, func(*Metric) {})
 }
 
 func (t *healthTable) reportReader(h *health) {

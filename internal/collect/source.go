@@ -5,6 +5,8 @@
 package collect
 
 import (
+	"time"
+
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -37,6 +39,11 @@ type Source struct {
 	// Secondary says that the source gives only a small part of its reader's values. If it fails or has to wait,
 	// that is reported and counted, but the reader stays up. Only a read of its own that is stuck takes it down.
 	Secondary bool
+	// WaitsForOthers says that its read takes a lock that something else than its device may hold. If it is stuck, the
+	// device is not blamed, and the reader of a Secondary source stays up.
+	WaitsForOthers bool
+	// Interval is how long its values stand while it calls [Output.Defer]. They begin to age only after that.
+	Interval time.Duration
 
 	// Read reports what is there now. It may name children, which are read after it.
 	// If it returns an error of absence, the source is not there, and all that it has not reported is gone.

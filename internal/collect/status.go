@@ -16,9 +16,11 @@ type Status struct {
 	// CutOff says that a source has no fresh values: the deadline came first, or it waits for a read that is stuck or failed late.
 	CutOff bool
 	// Stuck says that a read which the reader needs has not returned, and Hung that this keeps all of the device from being read.
-	Stuck    bool
-	Hung     bool
-	Problems []error
+	Stuck bool
+	Hung  bool
+	// Unanswered says that the device itself is to blame for a read that is stuck or has failed late.
+	Unanswered bool
+	Problems   []error
 }
 
 // Statuses returns them in the order of the tree of sources.
@@ -30,7 +32,9 @@ func (e *Engine) Statuses() []Status {
 	e.top.walk(func(n *node) {
 		if !listed[n.health] {
 			listed[n.health] = true
-			statuses = append(statuses, n.health.status())
+			status := n.health.status()
+			status.Problems = slices.Clone(status.Problems)
+			statuses = append(statuses, status)
 		}
 	})
 	return statuses
@@ -38,13 +42,14 @@ func (e *Engine) Statuses() []Status {
 
 func (h *health) status() Status {
 	status := Status{
-		Family:   h.family,
-		Device:   h.device,
-		Up:       h.present && !h.down,
-		CutOff:   h.cutOff != "" || h.stuck || h.withheld,
-		Stuck:    h.stuck,
-		Hung:     h.hung,
-		Problems: slices.Clone(h.problems),
+		Family:     h.family,
+		Device:     h.device,
+		Up:         h.present && !h.down,
+		CutOff:     h.cutOff != "" || h.stuck || h.withheld,
+		Stuck:      h.stuck,
+		Hung:       h.hung,
+		Unanswered: h.unanswered,
+		Problems:   h.problems,
 	}
 	if !h.present {
 		status.Absence = h.absence

@@ -29,7 +29,7 @@ func newInstruments(meter metric.Meter, env *collect.Env) *instruments {
 		floats: make([]metric.Float64Observable, len(catalogue)),
 	}
 	for _, m := range catalogue {
-		if !env.Wants(m) {
+		if !env.Exports(m) {
 			continue
 		}
 		// A histogram has no instrument, but its Producer relies on our callback to read it. The SDK runs a callback

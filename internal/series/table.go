@@ -244,6 +244,13 @@ func (t *Table) Rebase() { t.rebase = true }
 // IsEmpty reports whether the table has no series.
 func (t *Table) IsEmpty() bool { return len(t.ordered) == 0 }
 
+// VisitAll visits the points of all series, also of those that are not exported.
+func (t *Table) VisitAll(visit func(*Point)) {
+	for _, s := range t.ordered {
+		visit(&s.Point)
+	}
+}
+
 // Visit visits the points of the admitted series, in the order in which those began.
 func (t *Table) Visit(visit func(*Point)) {
 	for _, s := range t.ordered {

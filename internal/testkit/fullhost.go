@@ -27,6 +27,9 @@ func FullHost() *Kernel {
 	k.addSwitch()
 	k.addUpperLayers()
 	k.addOwnersAndPod()
+	k.addFullOptics()
+	k.addFullNeighbors()
+	k.addFullGPUs()
 	return k
 }
 

@@ -127,5 +127,7 @@ func Everything(c *collect.Config) {
 	c.EBPF = true
 	c.RDSPeers = true
 	c.Owners = true
+	c.Optics = true
+	c.Neighbors = true
 	c.EnterNamespaces = true
 }

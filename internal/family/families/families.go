@@ -10,6 +10,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/family/rds"
 	"github.com/otelrdma/otelrdma/internal/family/rtrs"
 	"github.com/otelrdma/otelrdma/internal/family/sdp"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
 // All returns the families, in the order in which the engine, doctor and top give them.
@@ -21,6 +22,7 @@ func All() []family.Descriptor {
 		sdp.Descriptor(),
 		rtrs.Descriptor(),
 		nfs.Descriptor(),
+		{Names: []semconv.Family{semconv.FamilyCheck}},
 	}
 }
 

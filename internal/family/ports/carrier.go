@@ -21,8 +21,8 @@ type carrierReader struct {
 	*port
 	carrier  topology.Carrier
 	portRate rdma.Rate
-	// memberSources has an element for each of carrier.Members, which is nil until it is needed.
-	memberSources []*collect.Source
+	// members has an element for each of carrier.Members.
+	members []memberSources
 
 	// The speeds are in bits a second, and memberSpeeds is empty but for a bond. A speed costs the RTNL lock and
 	// several firmware commands, so it is read only when it may have changed.
@@ -36,12 +36,20 @@ type carrierReader struct {
 	nextLinkState []byte
 }
 
+// memberSources has the sources of one member. Each field is nil until it is needed.
+type memberSources struct {
+	// id is that of the netdev for which they were made.
+	id         uint64
+	statistics *collect.Source
+	slow       []*collect.Source
+}
+
 func (p *port) newCarrier(carrier topology.Carrier, portRate rdma.Rate) *collect.Source {
 	r := &carrierReader{
-		port:          p,
-		carrier:       carrier,
-		portRate:      portRate,
-		memberSources: make([]*collect.Source, len(carrier.Members)),
+		port:     p,
+		carrier:  carrier,
+		portRate: portRate,
+		members:  make([]memberSources, len(carrier.Members)),
 	}
 	// The key does not name the netdev, so that a member's series go on when it joins or leaves a bond.
 	return p.newSecondarySource("speed of its netdev", r.read)
@@ -53,20 +61,20 @@ func (p *port) wantsMembers() bool {
 }
 
 func (r *carrierReader) read(out *collect.Output) error {
+	linkChanged := r.updateLinkState()
 	if r.Wants(r.metrics.speed, r.metrics.memberSpeed) {
 		out.Begin(nil, "speed")
-		out.Fail(r.refreshSpeeds())
+		out.Fail(r.refreshSpeeds(linkChanged))
 		r.reportSpeeds(out)
 	}
-	if r.wantsMembers() {
-		r.addMembers(out)
+	if r.wantsMembers() || r.wantsEthernet() {
+		r.addMembers(out, linkChanged)
 	}
 	return nil
 }
 
 // refreshSpeeds reads the speeds if a link has changed since the last read, or if they are old.
-func (r *carrierReader) refreshSpeeds() error {
-	linkChanged := r.updateLinkState()
+func (r *carrierReader) refreshSpeeds(linkChanged bool) error {
 	if !linkChanged && !r.speedTimer.isDue(r.kernelHost()) {
 		return nil
 	}
@@ -117,13 +125,25 @@ func (r *carrierReader) reportSpeeds(out *collect.Output) {
 	}
 }
 
-// addMembers names a child for each member. A netdev that has been made anew under its old name gets a new source.
-func (r *carrierReader) addMembers(out *collect.Output) {
+// addMembers names the sources of each member as children. A netdev that has been made anew under its old name gets
+// new ones. So do the slow sources when a link has changed, which has them read at once.
+func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 	for i, netdev := range r.carrier.Members {
-		id := ethtool.ID(r.host, netdev)
-		if r.memberSources[i] == nil || r.memberSources[i].Identity.Registration != id {
-			r.memberSources[i] = r.newMember(netdev, id, r.carrier.IsBond())
+		member := &r.members[i]
+		if id := ethtool.ID(r.host, netdev); id != member.id {
+			*member = memberSources{id: id}
 		}
-		out.Child(r.memberSources[i])
+		if r.wantsMembers() {
+			if member.statistics == nil {
+				member.statistics = r.newMember(netdev, member.id, r.carrier.IsBond())
+			}
+			out.Child(member.statistics)
+		}
+		if r.wantsEthernet() && (member.slow == nil || linkChanged) {
+			member.slow = r.newEthernetSources(netdev, member.id)
+		}
+		for _, source := range member.slow {
+			out.Child(source)
+		}
 	}
 }

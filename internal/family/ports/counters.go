@@ -58,7 +58,7 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 	} else {
 		r.linkSource = r.newLink(schedule.Probe)
 	}
-	if plan.readsOwners && d.Wants(d.metrics.ownerResources, d.metrics.ownerMemory, d.metrics.ownerCounter) {
+	if plan.readsOwners && d.Wants(d.metrics.ownerResources, d.metrics.ownerMemory, d.metrics.ownerCounter, d.metrics.ownerQueuePairs) {
 		r.ownersSource = d.newOwners(driver)
 	}
 
@@ -109,9 +109,10 @@ func (r *counterReader) read(out *collect.Output) error {
 
 func (r *counterReader) addChildren(out *collect.Output) {
 	m := &r.metrics
-	wantsLink := r.Wants(m.up, m.state, m.physicalState, m.speed, m.memberSpeed, m.portInfo)
+	wantsLink := r.Wants(m.up, m.state, m.physicalState, m.speed, m.memberSpeed, m.portInfo) ||
+		r.Wants(m.address, m.addressCount, m.mtu, m.memberUp, m.carrierLosses, m.neighbor)
 	// The link's source also finds the netdev, without which there are no statistics.
-	if wantsLink || r.wantsStatistics || r.lacksTraffic.Load() {
+	if wantsLink || r.wantsStatistics || r.wantsEthernet() || r.lacksTraffic.Load() {
 		out.Child(r.linkSource)
 	}
 	if r.ownersSource != nil {

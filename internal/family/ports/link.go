@@ -32,6 +32,7 @@ type linkReader struct {
 
 	// carrierSource is its child, or nil if that has yet to be made.
 	carrierSource *collect.Source
+	neighbors     neighborSources
 }
 
 func (p *port) newLink(access schedule.Access) *collect.Source {
@@ -71,6 +72,7 @@ func (r *linkReader) read(out *collect.Output) error {
 		r.reportInfo(out, labels)
 	}
 	r.noteMissingStatistics(out)
+	r.addNeighbors(out)
 	if r.canAskCarrier() {
 		r.addCarrier(out)
 	} else {
@@ -179,7 +181,7 @@ func (r *linkReader) noteMissingStatistics(out *collect.Output) {
 
 // addCarrier names the source of the netdev's speed and statistics as a child, if either is wanted.
 func (r *linkReader) addCarrier(out *collect.Output) {
-	if !r.Wants(r.metrics.speed, r.metrics.memberSpeed) && !r.wantsMembers() {
+	if !r.Wants(r.metrics.speed, r.metrics.memberSpeed) && !r.wantsMembers() && !r.wantsEthernet() {
 		return
 	}
 	if r.carrierSource == nil {

@@ -12,14 +12,20 @@ type metrics struct {
 	io, packets, saturated, enabled, hardwareCounter, hardwareGauge *collect.Metric
 	// These describe a port's link.
 	up, state, physicalState, speed, memberSpeed, portInfo *collect.Metric
+	// These describe its addresses and its netdevs.
+	address, addressCount, mtu, memberUp, carrierLosses, neighbor, fecBlocks, linkDown, qos *collect.Metric
 	// These belong to a device as a whole.
 	deviceInfo, resources, interrupts, deviceCounter, deviceGauge *collect.Metric
+	// These describe its health and its place.
+	temperature, temperatureLimit, reporterUp, reporterErrors, reporterRecoveries, uverbsUp, gpu *collect.Metric
+	// These say what goes wrong on PCIe.
+	pcieErrors, pathErrors, pathDegraded *collect.Metric
 	// These describe a card's own PCIe link.
 	pcieSpeed, pcieMaxSpeed, pcieWidth, pcieMaxWidth *collect.Metric
 	// These describe the slowest PCIe link between a card and the root.
 	pathSpeed, pathMaxSpeed, pathWidth, pathMaxWidth *collect.Metric
 	// These have a series for each owner.
-	ownerResources, ownerMemory, ownerCounter *collect.Metric
+	ownerResources, ownerMemory, ownerCounter, ownerQueuePairs *collect.Metric
 
 	// standardByFile has the metric of each file in counters/ that has its own.
 	standardByFile map[string]*collect.Metric
@@ -43,11 +49,33 @@ func newMetrics() metrics {
 		memberSpeed:   collect.Named(semconv.PortMemberSpeed),
 		portInfo:      collect.Named(semconv.PortInfo),
 
+		address:       collect.Named(semconv.PortAddressInfo),
+		addressCount:  collect.Named(semconv.PortAddressCount),
+		mtu:           collect.Named(semconv.PortMTU),
+		memberUp:      collect.Named(semconv.PortMemberUp),
+		carrierLosses: collect.Named(semconv.PortCarrierLosses),
+		neighbor:      collect.Named(semconv.PortNeighborInfo),
+		fecBlocks:     collect.Named(semconv.PortFECBlocks),
+		linkDown:      collect.Named(semconv.PortLinkDownInfo),
+		qos:           collect.Named(semconv.PortQoSInfo),
+
 		deviceInfo:    collect.Named(semconv.DeviceInfo),
 		resources:     collect.Named(semconv.DeviceResourceCount),
 		interrupts:    collect.Named(semconv.DeviceInterrupts),
 		deviceCounter: collect.Named(semconv.DeviceHardwareCounter),
 		deviceGauge:   collect.Named(semconv.DeviceHardwareGauge),
+
+		temperature:        collect.Named(semconv.DeviceTemperature),
+		temperatureLimit:   collect.Named(semconv.DeviceTemperatureLimit),
+		reporterUp:         collect.Named(semconv.ReporterUp),
+		reporterErrors:     collect.Named(semconv.ReporterErrors),
+		reporterRecoveries: collect.Named(semconv.ReporterRecoveries),
+		uverbsUp:           collect.Named(semconv.DeviceUverbsUp),
+		gpu:                collect.Named(semconv.DeviceGPUInfo),
+
+		pcieErrors:   collect.Named(semconv.PCIeErrors),
+		pathErrors:   collect.Named(semconv.PCIePathErrors),
+		pathDegraded: collect.Named(semconv.PCIePathDegraded),
 
 		pcieSpeed:    collect.Named(semconv.PCIeSpeed),
 		pcieMaxSpeed: collect.Named(semconv.PCIeMaxSpeed),
@@ -58,9 +86,10 @@ func newMetrics() metrics {
 		pathWidth:    collect.Named(semconv.PCIePathWidth),
 		pathMaxWidth: collect.Named(semconv.PCIePathMaxWidth),
 
-		ownerResources: collect.Named(semconv.OwnerResourceCount),
-		ownerMemory:    collect.Named(semconv.OwnerMemoryUsage),
-		ownerCounter:   collect.Named(semconv.OwnerHardwareCounter),
+		ownerResources:  collect.Named(semconv.OwnerResourceCount),
+		ownerMemory:     collect.Named(semconv.OwnerMemoryUsage),
+		ownerCounter:    collect.Named(semconv.OwnerHardwareCounter),
+		ownerQueuePairs: collect.Named(semconv.OwnerQueuePairs),
 
 		standardByFile: standardMetrics(),
 		mlx5ByCounter:  family.CountersBelow(semconv.MLX5Prefix),

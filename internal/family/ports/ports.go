@@ -21,6 +21,8 @@
 package ports
 
 import (
+	"strings"
+
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -34,6 +36,8 @@ type shared struct {
 	family semconv.Family
 	// wantsStatistics is set if any ethtool statistic is selected for its own sake.
 	wantsStatistics bool
+	// wantsOptics is set if any metric of a transceiver module is.
+	wantsOptics bool
 	// rtnlLane is the lane of the sources that are scheduled by [device.underRTNL]. The host has one lock, so it has one lane.
 	rtnlLane schedule.Lane
 }
@@ -41,7 +45,11 @@ type shared struct {
 // sources returns the sources at the top of the tree. It is a [collect.Family].
 func sources(env *collect.Env) []*collect.Source {
 	m := newMetrics()
-	env.RuleOutUnless(env.Owners, m.ownerResources, m.ownerMemory, m.ownerCounter)
+	env.RuleOutUnless(env.Owners, m.ownerResources, m.ownerMemory, m.ownerCounter, m.ownerQueuePairs)
+	env.RuleOutUnless(env.Neighbors, m.neighbor)
+	if !env.Optics {
+		env.RuleOut(isOfModule)
+	}
 	env.RuleOutUnless(env.PerCPU, m.interrupts)
 	env.RuleOutUnless(env.UnsafeReads, m.deviceCounter, m.deviceGauge)
 
@@ -54,6 +62,7 @@ func sources(env *collect.Env) []*collect.Source {
 		metrics:         m,
 		family:          name,
 		wantsStatistics: wantsAnyStatistic(env),
+		wantsOptics:     env.WantsAny(isOfModule),
 	}
 	top := []*collect.Source{s.newView("port", env.Host, ownPlace)}
 	if env.Owners && env.EnterNamespaces {
@@ -61,6 +70,8 @@ func sources(env *collect.Env) []*collect.Source {
 	}
 	return top
 }
+
+func isOfModule(m *collect.Metric) bool { return strings.HasPrefix(m.Name, "rdma.port.module.") }
 
 // firstSelectedFamily chooses the family under which the reads are accounted for. One read serves all three, and it
 // must not appear under a family that the user has left out.

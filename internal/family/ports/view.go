@@ -33,6 +33,7 @@ type view struct {
 	deviceByName map[string]registeredDevice
 
 	netdevAssignments netdevAssignments
+	gpus              gpuSources
 
 	// unsupported has a note for each kind of adapter that the host has and that cannot be read.
 	unsupported      []error
@@ -61,7 +62,8 @@ func (v *view) read(out *collect.Output) error {
 	if v.Explain && v.isOwn() {
 		v.noteIdleExclusions(out, devices)
 	}
-	if v.hasChanged(devices) {
+	changed := v.hasChanged(devices)
+	if changed {
 		v.update(devices)
 	}
 	for _, d := range devices {
@@ -69,6 +71,7 @@ func (v *view) read(out *collect.Output) error {
 			out.Child(source)
 		}
 	}
+	v.addGPUs(out, changed)
 	return nil
 }
 
