@@ -47,6 +47,14 @@ func (s *StandIn) AddVF(name string, parent int) {
 	s.slots++
 }
 
+// AddOnPCI adds a device whose link named device leads to a real PCI function, such as [PCIeEndpoint].
+// The function's driver stays what it was, so the device has mlx5's counters but is not known as an mlx5.
+func (s *StandIn) AddOnPCI(name, address string) {
+	s.t.Helper()
+	s.do("add-on-pci %d %s %s", s.slots, name, address)
+	s.slots++
+}
+
 // Remove removes a device.
 func (s *StandIn) Remove(slot int) {
 	s.t.Helper()

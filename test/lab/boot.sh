@@ -10,7 +10,7 @@ done
 "$lab/userland.sh"
 "$lab/kernel.sh" "$series"
 
-modules=(crc32_generic crc32c_generic dummy bonding brd dm_mod mlx5_ib ib_ipoib rdma_rxe rdma_ucm rds_rdma rds_tcp rpcrdma nfsd nfsv3 nfsv4)
+modules=(crc32_generic crc32c_generic dummy veth bonding brd dm_mod aer_inject mlx5_ib ib_ipoib ib_umad rdma_rxe rdma_ucm rds_rdma rds_tcp rpcrdma nfsd nfsv3 nfsv4)
 kernel=$cache/$series
 release=$(basename "$kernel"/debian/lib/modules/*)
 work=$(mktemp -d)
@@ -36,14 +36,14 @@ cp "$bindir"/* "$root/bin/"
 echo "$command" >"$root/command"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
 
-# The USB controller is only there to be found behind a PCIe switch.
+# The random number generator is only there to be found behind a PCIe switch, and to report PCIe errors.
 # With a thread for each CPU, QEMU 7.2 can go on running the int3 that the kernel puts in its own code while it
 # switches a tracepoint or a static key, and the guest panics. Benchmarks take that risk, to have CPUs that run at once.
 # String instructions (erms), five levels of page tables (la57), clearing every allocation and ordinary RCU grace periods are slow under emulation.
 timeout --foreground "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -accel "tcg,thread=${LAB_THREAD:-single}" -cpu max,erms=off,la57=off -smp 2 -m 3G \
 	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/out" \
 	-device pcie-root-port,id=root,addr=6,x-speed=8,x-width=4 -device x3130-upstream,id=up,bus=root \
-	-device xio3130-downstream,id=down,bus=up,chassis=1 -device qemu-xhci,bus=down \
+	-device xio3130-downstream,id=down,bus=up,chassis=1 -device virtio-rng-pci,bus=down,aer=on \
 	-kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
 	-append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off init_on_alloc=0 tsc=reliable log_buf_len=4M rcupdate.rcu_expedited=1 memmap=128M$1G otelrdma.lab=1' </dev/null |
 	sed -u 's/\r$//' | tee "$work/console"

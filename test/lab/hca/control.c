@@ -4,6 +4,7 @@
  * hang now. Each write is one of:
  *
  *   add SLOT NAME [PARENT-SLOT]
+ *   add-on-pci SLOT NAME ADDRESS
  *   remove SLOT
  *   packets SLOT RECEIVED TRANSMITTED
  *   hang SLOT 0|1
@@ -24,29 +25,43 @@ static struct hca *in_slot(u32 slot)
 	return slot < ARRAY_SIZE(slots) ? slots[slot] : NULL;
 }
 
-static int add(u32 slot, const char *name, struct hca *parent)
+static int add(u32 slot, const char *name, struct hca_options options)
 {
 	struct hca *hca;
 
 	if (slot >= ARRAY_SIZE(slots) || slots[slot])
 		return -EEXIST;
-	hca = hca_add(slot, name, parent);
+	hca = hca_add(slot, name, &options);
 	if (IS_ERR(hca))
 		return PTR_ERR(hca);
 	slots[slot] = hca;
 	return 0;
 }
 
+static int add_on_pci(u32 slot, const char *name, const char *address)
+{
+	struct device *function = bus_find_device_by_name(&pci_bus_type, NULL, address);
+	int err;
+
+	if (!function)
+		return -ENODEV;
+	err = add(slot, name, (struct hca_options){ .pci = to_pci_dev(function) });
+	put_device(function);
+	return err;
+}
+
 static int execute(const char *line)
 {
 	u32 slot, parent = U32_MAX;
 	struct hca *hca;
-	char word[64];
+	char word[64], address[16];
 
 	if (sscanf(line, "delay %llu", &hca_delay_us) == 1)
 		return 0;
 	if (sscanf(line, "add %u %63s %u", &slot, word, &parent) >= 2)
-		return add(slot, word, in_slot(parent));
+		return add(slot, word, (struct hca_options){ .physical = in_slot(parent) });
+	if (sscanf(line, "add-on-pci %u %63s %15s", &slot, word, address) == 3)
+		return add_on_pci(slot, word, address);
 	if (sscanf(line, "%63s %u", word, &slot) != 2 || !in_slot(slot))
 		return -ENODEV;
 	hca = slots[slot];

@@ -89,8 +89,7 @@ static const struct ib_device_ops device_ops = {
 	.get_dev_fw_str = get_firmware,
 };
 
-/* With a parent, the device is one of that one's virtual functions. */
-struct hca *hca_add(u32 slot, const char *name, struct hca *parent)
+struct hca *hca_add(u32 slot, const char *name, const struct hca_options *options)
 {
 	struct hca *hca = ib_alloc_device(hca, ib);
 	struct platform_device *platform;
@@ -104,8 +103,8 @@ struct hca *hca_add(u32 slot, const char *name, struct hca *parent)
 		return ERR_CAST(platform);
 	}
 	hca->platform = platform;
-	hca->is_virtual = parent;
-	hca->ib.dev.parent = &platform->dev;
+	hca->is_virtual = options->physical;
+	hca->ib.dev.parent = options->pci ? &options->pci->dev : &platform->dev;
 	hca->ib.node_type = RDMA_NODE_IB_CA;
 	hca->ib.node_guid = cpu_to_be64(0x0200000000000100ULL + slot);
 	hca->ib.phys_port_cnt = 1;
@@ -113,8 +112,8 @@ struct hca *hca_add(u32 slot, const char *name, struct hca *parent)
 	ib_set_device_ops(&hca->ib, &device_ops);
 	ib_set_device_ops(&hca->ib, &hca_counter_ops);
 
-	if (parent)
-		err = sysfs_create_link(&platform->dev.kobj, &parent->platform->dev.kobj, "physfn");
+	if (options->physical)
+		err = sysfs_create_link(&platform->dev.kobj, &options->physical->platform->dev.kobj, "physfn");
 	if (!err)
 		err = ib_register_device(&hca->ib, name, NULL);
 	if (!err)

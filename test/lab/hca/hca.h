@@ -8,6 +8,7 @@
 #ifndef LAB_HCA_H
 #define LAB_HCA_H
 
+#include <linux/pci.h>
 #include <linux/platform_device.h>
 #include <rdma/ib_verbs.h>
 
@@ -20,13 +21,20 @@ struct hca {
 	u64 hang, received_packets, transmitted_packets;
 };
 
+struct hca_options {
+	/* The device is a virtual function of this one. */
+	struct hca *physical;
+	/* The device belongs to this PCI function, and not to its platform device. */
+	struct pci_dev *pci;
+};
+
 #define to_hca(device) container_of(device, struct hca, ib)
 
 /* device.c */
 extern atomic64_t hca_commands, hca_waiting;
 extern u64 hca_delay_us;
 extern wait_queue_head_t hca_released;
-struct hca *hca_add(u32 slot, const char *name, struct hca *parent);
+struct hca *hca_add(u32 slot, const char *name, const struct hca_options *options);
 void hca_remove(struct hca *hca);
 void hca_send_commands(struct hca *hca, int count);
 
