@@ -28,6 +28,10 @@ func (n *node) assess(c *collection, now time.Time) {
 
 	h := n.health
 	h.problems = append(h.problems, n.problems...)
+	if n.source.Dispensable {
+		n.assessDispensable(standing)
+		return
+	}
 	if standing.State == schedule.CutOff && !c.cancelled && n.hasSomethingToLose() {
 		n.noteCutOff()
 	}
@@ -63,6 +67,16 @@ func (n *node) assess(c *collection, now time.Time) {
 	if !oldest.IsZero() && oldest.Add(n.source.Interval).Before(c.began) {
 		h.age = max(h.age, now.Sub(oldest))
 	}
+}
+
+func (n *node) assessDispensable(standing schedule.Standing) {
+	if standing.Blocker != n.task {
+		return
+	}
+	problem := &fault.Error{Subject: "read of " + n.Name(), Cause: errStuck, Remedy: "all values are reported without it until it returns"}
+	n.health.dispensableStuck = true
+	n.health.problems = append(n.health.problems, problem)
+	n.health.countError(problem)
 }
 
 // asksOnlyItsDevice reports whether nothing but the source's device can make its read take long.

@@ -64,6 +64,8 @@ type assessment struct {
 	down     bool
 	stuck    bool
 	withheld bool
+	// dispensableStuck says that a read is stuck which costs the reader no value.
+	dispensableStuck bool
 	// hung says that a stuck read keeps all of the device from being read.
 	hung bool
 	// unanswered says that the device itself has left a read without an answer, or has given only a late error.

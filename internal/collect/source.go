@@ -42,6 +42,9 @@ type Source struct {
 	// WaitsForOthers says that its read takes a lock that something else than its device may hold. If it is stuck, the
 	// device is not blamed, and the reader of a Secondary source stays up.
 	WaitsForOthers bool
+	// Dispensable says that it has no values, and only finds a detail of another source's. If it is stuck, that is
+	// reported and counted, but its reader is neither down nor cut off.
+	Dispensable bool
 	// Interval is how long its values stand while it calls [Output.Defer]. They begin to age only after that.
 	Interval time.Duration
 

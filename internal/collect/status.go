@@ -15,7 +15,7 @@ type Status struct {
 	Up      bool
 	// CutOff says that a source has no fresh values: the deadline came first, or it waits for a read that is stuck or failed late.
 	CutOff bool
-	// Stuck says that a read which the reader needs has not returned, and Hung that this keeps all of the device from being read.
+	// Stuck says that one of its reads, or one that it waits for, has not returned, and Hung that this keeps all of the device from being read.
 	Stuck bool
 	Hung  bool
 	// Unanswered says that the device itself is to blame for a read that is stuck or has failed late.
@@ -46,7 +46,7 @@ func (h *health) status() Status {
 		Device:     h.device,
 		Up:         h.present && !h.down,
 		CutOff:     h.cutOff != "" || h.stuck || h.withheld,
-		Stuck:      h.stuck,
+		Stuck:      h.stuck || h.dispensableStuck,
 		Hung:       h.hung,
 		Unanswered: h.unanswered,
 		Problems:   h.problems,

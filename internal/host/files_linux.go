@@ -159,12 +159,21 @@ func (l *Live) Identify(name string) (uint64, error) {
 }
 
 // LinkName implements Files.
-func (l *Live) LinkName(name string) (target string, err error) {
+func (l *Live) LinkName(name string) (string, error) {
+	target, err := l.LinkTarget(name)
+	if err != nil {
+		return "", err
+	}
+	return path.Base(target), nil
+}
+
+// LinkTarget returns all of a symbolic link's target. It is for questions, which decide what of it is recorded.
+func (l *Live) LinkTarget(name string) (target string, err error) {
 	err = l.at(name, func(dir int, name string) error {
 		var buffer [unix.PathMax]byte
 		n, err := unix.Readlinkat(dir, name, buffer[:])
 		if err == nil {
-			target = path.Base(string(buffer[:n]))
+			target = string(buffer[:n])
 		}
 		if errors.Is(err, unix.EINVAL) {
 			return unix.ENOENT // The file exists, but is not a link.

@@ -10,6 +10,9 @@ import (
 // Live is the running kernel. Only Linux has one, so no question is ever asked of it here.
 type Live struct{}
 
+// LinkTarget is never called.
+func (*Live) LinkTarget(string) (string, error) { return "", errors.ErrUnsupported }
+
 // OpenDirectory returns a Tree.
 func OpenDirectory(root string) Kernel { return Tree{Root: root} }
 

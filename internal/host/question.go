@@ -13,6 +13,8 @@ import (
 type Declaration[A, R any] struct {
 	// Live asks the running kernel. It may reuse the memory of last, which is an earlier answer or the zero value.
 	Live func(live *Live, argument A, last R) (R, error)
+	// Tree, if set, finds the answer in a tree of copied files. Without it, a tree has none.
+	Tree func(tree Tree, argument A) (R, error)
 
 	// Section is the question's name in a recording, and Key names one argument within it. Neither may ever change.
 	Section string
@@ -73,6 +75,7 @@ type Call interface {
 	Answer() any
 
 	run(*Live) error
+	runOnTree(Tree) error
 }
 
 type call[A, R any] struct {
@@ -88,6 +91,14 @@ func (c *call[A, R]) Answer() any     { return &c.answer }
 
 func (c *call[A, R]) run(live *Live) (err error) {
 	c.answer, err = c.declaration.Live(live, c.argument, c.last)
+	return err
+}
+
+func (c *call[A, R]) runOnTree(tree Tree) (err error) {
+	if c.declaration.Tree == nil {
+		return errOnlyFiles
+	}
+	c.answer, err = c.declaration.Tree(tree, c.argument)
 	return err
 }
 

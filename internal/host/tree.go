@@ -82,11 +82,20 @@ func (t Tree) Identify(path string) (uint64, error) { return identifyCopy(t.loca
 
 // LinkName implements Files.
 func (t Tree) LinkName(path string) (string, error) {
+	target, err := t.LinkTarget(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.Base(target), nil
+}
+
+// LinkTarget returns all of a symbolic link's target. It is for questions, which decide what of it is recorded.
+func (t Tree) LinkTarget(path string) (string, error) {
 	target, err := os.Readlink(t.locate(path))
 	if err != nil {
 		return "", fs.ErrNotExist // Copying may also have turned the link into a directory.
 	}
-	return filepath.Base(target), nil
+	return filepath.ToSlash(target), nil
 }
 
 // withoutPath drops the path from an error.
@@ -99,8 +108,8 @@ func withoutPath(err error) error {
 
 var errOnlyFiles = fmt.Errorf("%w from a tree of files", fault.ErrAbsent)
 
-// Ask implements Kernel. A tree has the answer to no question.
-func (Tree) Ask(Call) error { return errOnlyFiles }
+// Ask implements Kernel. A tree answers only the questions that have a [Declaration.Tree].
+func (t Tree) Ask(call Call) error { return call.runOnTree(t) }
 
 // Enter implements Kernel. A tree lists no namespaces, so it has only one view.
 func (t Tree) Enter(Namespace) Kernel { return t }

@@ -40,6 +40,8 @@ type shared struct {
 	wantsOptics bool
 	// rtnlLane is the lane of the sources that are scheduled by [device.underRTNL]. The host has one lock, so it has one lane.
 	rtnlLane schedule.Lane
+	// hostGPUs serves the devices of all network namespaces.
+	hostGPUs gpuInventory
 }
 
 // sources returns the sources at the top of the tree. It is a [collect.Family].
