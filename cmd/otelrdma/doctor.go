@@ -25,7 +25,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Say what is read, why the rest is not, and how to fix it",
 		Long: "Say what is read, why the rest is not, and how to fix it. Give it the agent's user, flags and variables.\n" +
-			"If an OTLP endpoint is set, it is sent one export without points.\n\n" +
+			"If an OTLP endpoint is set, it is sent one export without points. ('otelrdma check' says whether the host is fit for a job.)\n\n" +
 			"Exit status: 0 all is well; 1 there is a problem, such as a read that was cut off by --read-timeout,\n" +
 			"or no RDMA at all; 2 a flag is wrong.",
 	}

@@ -71,11 +71,11 @@ func execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		DisableSuggestions: true,
 		PersistentPreRunE:  prepare,
 	}
-	root.AddCommand(runCommand(), showCommand(), topCommand(), doctorCommand(), recordCommand(), versionCommand())
+	root.AddCommand(runCommand(), showCommand(), topCommand(), checkCommand(), doctorCommand(), recordCommand(), versionCommand())
 	root.SetArgs(arguments)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	err := root.ExecuteContext(ctx)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return 0
 	}
@@ -83,6 +83,9 @@ func execute(ctx context.Context, arguments []string, stdout, stderr io.Writer) 
 		return int(status)
 	}
 	say(root, err.Error())
+	if cmd.Name() == checkName {
+		return checkErrorStatus(cmd, arguments, err)
+	}
 	if _, ok := errors.AsType[failure](err); ok {
 		return exitFailure
 	}

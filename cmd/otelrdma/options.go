@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -126,36 +125,3 @@ func (o *options) openDemo(flags *pflag.FlagSet) error {
 func (o *options) engine() (*collect.Engine, error) { return families.NewEngine(o.Config) }
 
 const noRDMA = "no RDMA was found; 'otelrdma doctor' says what was looked for, and 'otelrdma show --demo' what you would see"
-
-const formatJSON = "json"
-
-// formatFlag is a choice between JSON and a format for people, which each command has its own word for.
-type formatFlag struct{ plain, chosen string }
-
-// addFormat adds --format.
-func addFormat(cmd *cobra.Command, plain string) *formatFlag {
-	return addFormatFlag(cmd, "format", plain, plain+" or json")
-}
-
-func addFormatFlag(cmd *cobra.Command, name, plain, usage string) *formatFlag {
-	f := &formatFlag{plain: plain, chosen: plain}
-	cmd.Flags().Var(f, name, usage)
-	complete(cmd, cobra.FixedCompletions([]string{plain, formatJSON}, cobra.ShellCompDirectiveNoFileComp), name)
-	return f
-}
-
-func (f *formatFlag) isJSON() bool   { return f.chosen == formatJSON }
-func (f *formatFlag) String() string { return f.chosen }
-func (f *formatFlag) Type() string   { return "format" }
-
-func (f *formatFlag) Set(value string) error {
-	switch strings.ToLower(value) {
-	case formatJSON:
-		f.chosen = formatJSON
-	case "table", "text": // Either word will do, since one variable serves all commands.
-		f.chosen = f.plain
-	default:
-		return fmt.Errorf("it must be %s or json", f.plain)
-	}
-	return nil
-}

@@ -27,7 +27,7 @@ func runCommand() *cobra.Command {
 	}
 	a := new(agent.Agent)
 	cmd.Flags().BoolVar(&a.Once, "once", false, "collect, export and exit")
-	logFormat := addFormatFlag(cmd, logFormatFlag, "text", "write the log as text or json")
+	logFormat := addFormatFlag(cmd, logFormatFlag, "write the log as ", "text")
 	o := addAgentOptions(cmd, a)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		a.Log = agent.NewLogger(cmd.ErrOrStderr(), logFormat.isJSON())

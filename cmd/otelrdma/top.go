@@ -11,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
@@ -36,6 +38,7 @@ type collection struct {
 	points  []snapshot.Point
 	at      time.Time
 	problem string
+	failing []check.Finding
 }
 
 func topCommand() *cobra.Command {
@@ -112,6 +115,7 @@ func collectOnce(ctx context.Context, engine *collect.Engine) collection {
 	c := collection{at: time.Now()}
 	c.points = snapshot.Take(ctx, engine)
 	c.problem = firstProblem(engine.Statuses())
+	c.failing = families.Checks().Continuous().Failing(check.Last(engine))
 	// The rates of a recording follow from the times at which it was made.
 	if player, ok := engine.Env().Kernel.(*recording.Player); ok {
 		c.at = player.Time()
@@ -140,7 +144,7 @@ func (v *topView) frame(width int) (heading top.Line, body []top.Line) {
 	if v.perCPU {
 		body = v.model.PerCPU()
 	} else {
-		body = v.model.Overview(width)
+		body = append(top.CheckLines(v.last.failing), v.model.Overview(width)...)
 	}
 	if v.last.problem != "" {
 		body = append(body, top.Line{}, top.Line{Text: "see 'otelrdma doctor': " + text.Printable(v.last.problem), Style: top.Warning})

@@ -21,8 +21,8 @@ const (
 	executable = "/proc/self/exe"
 
 	// exitGrace is how long the parent waits for a child that has finished to disappear. A child needs a few
-	// milliseconds for that, unless one of its threads is stuck.
-	exitGrace = 500 * time.Millisecond
+	// milliseconds for that, unless one of its threads is stuck. "check" has to fit this into its --timeout.
+	exitGrace = 100 * time.Millisecond
 
 	// checkInterval is how often the parent looks whether a silent child has died.
 	checkInterval = 500 * time.Millisecond

@@ -24,7 +24,12 @@ func (e *Engine) assess(c *collection, now time.Time) {
 func (n *node) assess(c *collection, now time.Time) {
 	standing := n.engine.scheduler.Standing(n.task)
 	blocked := standing.State == schedule.Stuck || standing.State == schedule.Withheld
-	n.table.Expire(now.Add(-n.source.Interval), !blocked)
+	// The values of a source that rests between its reads begin to age only when it is due again.
+	interval := n.source.Schedule.Interval
+	n.table.Expire(now.Add(-interval), !blocked)
+	if blocked && interval > 0 {
+		n.engine.scheduler.Wake(n.task) // Its levels have just ended, and must not stay away for all of its rest.
+	}
 
 	h := n.health
 	h.problems = append(h.problems, n.problems...)
@@ -64,7 +69,7 @@ func (n *node) assess(c *collection, now time.Time) {
 	if oldest.IsZero() && (failing || standing.State == schedule.CutOff) {
 		oldest = n.readAt // It has no series, or they have ended, but the age goes on.
 	}
-	if !oldest.IsZero() && oldest.Add(n.source.Interval).Before(c.began) {
+	if !oldest.IsZero() && oldest.Add(interval).Before(c.began) {
 		h.age = max(h.age, now.Sub(oldest))
 	}
 }

@@ -5,8 +5,6 @@
 package collect
 
 import (
-	"time"
-
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -45,8 +43,6 @@ type Source struct {
 	// Dispensable says that it has no values, and only finds a detail of another source's. If it is stuck, that is
 	// reported and counted, but its reader is neither down nor cut off.
 	Dispensable bool
-	// Interval is how long its values stand while it calls [Output.Defer]. They begin to age only after that.
-	Interval time.Duration
 
 	// Read reports what is there now. It may name children, which are read after it.
 	// If it returns an error of absence, the source is not there, and all that it has not reported is gone.

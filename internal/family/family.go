@@ -6,6 +6,7 @@
 package family
 
 import (
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -19,6 +20,9 @@ type Descriptor struct {
 	// Sources returns what the engine is to read. It is nil if the values do not come from the host, and the program
 	// that has them gives its own sources to families.NewEngine.
 	Sources collect.Family
+
+	// Checks are the family's rows in the table that says whether a host is fit for a job.
+	Checks check.Table
 
 	Doctor Doctor
 	Top    Top

@@ -51,3 +51,11 @@ func remedyOfParts(parts []error, allAbsent bool) string {
 	}
 	return ""
 }
+
+// WithoutRemedy returns the error's message less its remedy, for an output that has that in a field of its own.
+func WithoutRemedy(err error) string {
+	if failure, ok := errors.AsType[*Error](err); ok {
+		return failure.WithRemedy("").Error()
+	}
+	return err.Error()
+}

@@ -29,6 +29,9 @@ func (f *File) Parse(expected string, parse func(content []byte) bool) error {
 		f.Close()
 		return f.backoff.Failed(fault.Wrap("/"+f.path, err))
 	}
+	if cap(content) > cap(f.buffer) {
+		f.buffer = content // The next value will hardly be shorter.
+	}
 	content = text.Trim(content)
 	if parse(content) {
 		f.backoff.Succeeded()

@@ -40,6 +40,9 @@ type Status struct {
 	State         uint8  `json:"state"`
 	PhysicalState uint8  `json:"physical_state"`
 	Netdev        string `json:"netdev,omitempty"` // only if it is in the socket's network namespace
+	// Only an InfiniBand port has these.
+	LID        uint32 `json:"lid,omitempty"`
+	ManagerLID uint32 `json:"sm_lid,omitempty"`
 }
 
 // Status queries the driver once (fill_port_info in nldev.c). If the netdev is still that of last, nothing is allocated.
@@ -55,6 +58,10 @@ func (c Conn) Status(port Port, last Status) (Status, error) {
 			case attrPhysState:
 				status.PhysicalState = uint8(a.Number())
 				hasPhysical = true
+			case attrLID:
+				status.LID = uint32(a.Number())
+			case attrManagerLID:
+				status.ManagerLID = uint32(a.Number())
 			case attrNetdevName:
 				status.Netdev = reuse(last.Netdev, a.Text())
 			}

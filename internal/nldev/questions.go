@@ -34,7 +34,7 @@ var PortStatus = host.Declare(host.Declaration[Port, Status]{
 	Key:       Port.Key,
 	RedactKey: redact.Keep,
 	RedactAnswer: func(names *redact.Names, _ string, s Status) Status {
-		return Status{State: s.State, PhysicalState: s.PhysicalState, Netdev: redact.Netdev(names, s.Netdev)}
+		return Status{State: s.State, PhysicalState: s.PhysicalState, Netdev: redact.Netdev(names, s.Netdev), LID: s.LID, ManagerLID: s.ManagerLID}
 	},
 	HarmlessErrors: harmlessErrors,
 })

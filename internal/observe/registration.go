@@ -50,7 +50,7 @@ func Start(settings Settings) (*Registration, error) {
 	if err := settings.Validate(); err != nil {
 		return nil, err
 	}
-	selected := selectionOf(&settings.Config)
+	selected := selectionOf(new(families.WithCheckInputs(settings.Config)))
 	state, err := reserve(settings.Provider, selected)
 	if err != nil {
 		return nil, err

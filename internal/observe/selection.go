@@ -17,11 +17,9 @@ type selection struct {
 func selectionOf(config *collect.Config) *selection {
 	s := &selection{metrics: map[*collect.Metric]bool{}, devices: config.Devices}
 	for _, m := range collect.Catalogue() {
-		if !config.Selects(m) {
-			continue
-		}
-		s.metrics[m] = true
-		if m.Family != "" && !s.hasFamily(m.Family) {
+		s.metrics[m] = config.Selects(m)
+		// A family that is read only for the checks has its rdma.reader series too.
+		if config.Reads(m) && m.Family != "" && !s.hasFamily(m.Family) {
 			s.families = append(s.families, m.Family)
 		}
 	}

@@ -59,6 +59,7 @@ func (s *Scheduler) slotsInUse(now time.Time) int {
 func (s *Scheduler) start(t *Task, now time.Time) {
 	t.running = true
 	t.urgent = false
+	t.woken = false
 	t.startedWith = t.settings
 	t.startedAt = now
 	t.startedIn = s.collection
@@ -93,13 +94,18 @@ func (s *Scheduler) finish(t *Task, outcome Outcome, wantsNext bool) (next *Task
 	if outcome != Skipped {
 		t.failedLate = outcome == Failed && t.took >= s.timeout
 	}
+	if outcome != Skipped && !t.woken {
+		t.restsUntil = t.startedAt.Add(t.startedWith.Interval)
+	}
 
 	if t.due {
 		s.ready.push(t)
 	}
 	if !t.failedLate {
 		for _, child := range t.children {
-			s.makeDue(child)
+			if !now.Before(child.restsUntil) {
+				s.makeDue(child)
+			}
 		}
 	}
 	s.updateGate(t, outcome)

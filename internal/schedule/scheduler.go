@@ -67,14 +67,27 @@ func (s *Scheduler) remove(t *Task) {
 	}
 }
 
-// Change gives a task other settings, from its next start on.
+// Change gives a task other settings, from its next start on. It also ends the task's rest.
 func (s *Scheduler) Change(t *Task, settings Settings) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	oldLane := t.settings.Lane
 	t.settings = settings
+	t.wake()
 	s.requeue(t)
 	s.wakeLane(oldLane) // The task may have been the one that was woken to take it.
+}
+
+// Wake ends a task's rest, so that it is due once its parent next answers.
+func (s *Scheduler) Wake(t *Task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	t.wake()
+}
+
+func (t *Task) wake() {
+	t.restsUntil = time.Time{}
+	t.woken = true
 }
 
 // requeue gives a queued task its right place, after something that decides that has changed.

@@ -3,7 +3,8 @@
 //
 // One rule orders the reads. A task is due once its parent has answered since the task last started, and the tasks
 // at the top are due at the start of each collection. A due task is queued once, and stays queued from one
-// collection to the next, so what a deadline cuts off is first in line the next time.
+// collection to the next, so what a deadline cuts off is first in line the next time. A task with an
+// Interval rests for that long after each read.
 //
 // A read that waits for firmware cannot be cancelled, and keeps its thread. Two things bound the harm of that: a
 // [Lane] lets only one of its tasks run at a time, and a [Gate] keeps tasks away from a device that does not answer.
@@ -53,6 +54,8 @@ type Settings struct {
 	Access Access
 	// Background means that a collection waits only briefly for the task. Its result serves a later collection.
 	Background bool
+	// Interval is how long the task rests after a read. It is not due meanwhile, whatever its parent does.
+	Interval time.Duration
 }
 
 // Task is a Job's place in the tree. The Scheduler's lock guards its fields.
@@ -86,6 +89,9 @@ type Task struct {
 	finishedIn uint64
 	took       time.Duration
 	failedLate bool
+	// restsUntil is when its Interval ends. woken says that it was told to end its rest since it last started.
+	restsUntil time.Time
+	woken      bool
 
 	standing Standing
 }

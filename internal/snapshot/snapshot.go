@@ -39,21 +39,24 @@ type Point struct {
 // Take collects once.
 func Take(ctx context.Context, engine *collect.Engine) []Point {
 	var points []Point
-	engine.Collect(ctx, func(p *collect.Point) {
-		point := Point{
-			Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(),
-			IsFloat: p.Metric.IsFloat() || p.Metric.Kind == semconv.Histogram,
-			Float:   p.Float(),
-			Bounds:  p.Bounds,
-			Counts:  slices.Clone(p.Counts), // The engine uses its slice again in the next collection.
-			Read:    p.Read,
-		}
-		if !point.IsFloat {
-			point.Int = p.Int()
-		}
-		points = append(points, point)
-	})
+	engine.Collect(ctx, func(p *collect.Point) { points = append(points, Of(p)) })
 	return points
+}
+
+// Of returns a copy of a point that stays valid.
+func Of(p *collect.Point) Point {
+	point := Point{
+		Name: p.Metric.Name, Unit: p.Metric.Unit, Kind: p.Metric.Kind, Attributes: p.Labels.Set(),
+		IsFloat: p.Metric.IsFloat() || p.Metric.Kind == semconv.Histogram,
+		Float:   p.Float(),
+		Bounds:  p.Bounds,
+		Counts:  slices.Clone(p.Counts), // The engine uses its slice again in the next collection.
+		Read:    p.Read,
+	}
+	if !point.IsFloat {
+		point.Int = p.Int()
+	}
+	return point
 }
 
 // Named yields the points of one metric.

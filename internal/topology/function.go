@@ -33,6 +33,9 @@ func PCIFunction(host *host.Host, address string) Function {
 
 func (f Function) at(name string) Function { return Function{host: f.host, dir: f.dir + "/" + name} }
 
+// File returns one of the function's files.
+func (f Function) File(name string) *host.File { return f.host.File(f.dir + "/" + name) }
+
 // ID stays the same for as long as the function is plugged in, however often a driver makes its RDMA device or its
 // netdev anew. It is 0 if that is not known.
 func (f Function) ID() uint64 {

@@ -3,6 +3,7 @@ package topology
 import (
 	"errors"
 	"math"
+	"strconv"
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -119,4 +120,21 @@ func (c Carrier) AppendLinkMark(mark []byte, host *host.Host) []byte {
 		}
 	}
 	return mark
+}
+
+// IPoIBNetdev returns the netdev that IPoIB has made for a port, or "" if there is none that our sockets can reach.
+// Those for further partitions have the file parent (drivers/infiniband/ulp/ipoib/ipoib_vlan.c).
+func IPoIBNetdev(host *host.Host, device string, port int) string {
+	netdevs, _ := host.List(deviceDir(device) + "/device/net")
+	if len(netdevs) == 0 || NetdevsAreElsewhere(host) {
+		return ""
+	}
+	for _, netdev := range netdevs {
+		// dev_port counts from 0.
+		number, _ := host.Text(netdevDir(netdev.Name) + "/dev_port")
+		if number == strconv.Itoa(port-1) && !host.Exists(netdevDir(netdev.Name)+"/parent") {
+			return netdev.Name
+		}
+	}
+	return ""
 }

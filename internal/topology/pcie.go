@@ -2,6 +2,7 @@ package topology
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/text"
@@ -12,6 +13,9 @@ type PCIeRate struct {
 	Speed uint64 // transfers a second on each lane
 	Width uint64 // lanes
 }
+
+// String returns a rate such as "16 GT/s x8".
+func (r PCIeRate) String() string { return fmt.Sprintf("%g GT/s x%d", float64(r.Speed)/1e9, r.Width) }
 
 // PCIeLink is the link between two PCI Express devices.
 type PCIeLink struct {
@@ -27,11 +31,18 @@ func (l PCIeLink) Limit() PCIeRate {
 	return PCIeRate{Speed: min(l.LowerMax.Speed, l.UpperMax.Speed), Width: min(l.LowerMax.Width, l.UpperMax.Width)}
 }
 
+// IsDegraded reports whether the link is known to have less speed or fewer lanes than both of its ends allow.
+func (l PCIeLink) IsDegraded() bool {
+	limit := l.Limit()
+	isKnown := l.Current.Bandwidth() > 0 && limit.Bandwidth() > 0
+	return isKnown && (l.Current.Speed < limit.Speed || l.Current.Width < limit.Width)
+}
+
 // PCIePath is the links from a function up to the root, with the function's own first.
 type PCIePath []PCIeLink
 
-// bandwidth is 0 if the rate is not known in full.
-func (r PCIeRate) bandwidth() uint64 { return r.Speed * r.Width }
+// Bandwidth is in bits a second, before the overhead of encoding. It is 0 if the rate is not known in full.
+func (r PCIeRate) Bandwidth() uint64 { return r.Speed * r.Width }
 
 // Bottleneck returns the rate of the link with the least bandwidth, and the rate that the slowest link would have if all
 // were healthy. The first is unknown if any link's rate is, and the second also if the slowest link has a hidden end.
@@ -39,20 +50,20 @@ func (p PCIePath) Bottleneck() (current, limit PCIeRate) {
 	if len(p) == 0 {
 		return PCIeRate{}, PCIeRate{}
 	}
-	slowest := slices.MinFunc(p, func(a, b PCIeLink) int { return cmp.Compare(a.Current.bandwidth(), b.Current.bandwidth()) })
-	if slowest.Current.bandwidth() == 0 {
+	slowest := slices.MinFunc(p, func(a, b PCIeLink) int { return cmp.Compare(a.Current.Bandwidth(), b.Current.Bandwidth()) })
+	if slowest.Current.Bandwidth() == 0 {
 		return PCIeRate{}, PCIeRate{}
 	}
-	if slowest.Limit().bandwidth() == 0 {
+	if slowest.Limit().Bandwidth() == 0 {
 		return slowest.Current, PCIeRate{}
 	}
 	limit = slowest.Limit()
 	for _, link := range p {
 		linkLimit := link.Limit()
-		if linkLimit.bandwidth() == 0 {
+		if linkLimit.Bandwidth() == 0 {
 			linkLimit = link.Current // Its present rate is all that the link is known to be capable of.
 		}
-		if linkLimit.bandwidth() < limit.bandwidth() {
+		if linkLimit.Bandwidth() < limit.Bandwidth() {
 			limit = linkLimit
 		}
 	}
@@ -78,6 +89,15 @@ func (f Function) PCIePath() PCIePath {
 		path = append(path, link)
 	}
 	return path
+}
+
+// PCIePortsAbove returns the ports of the switches above a function, and last its root port.
+func (f Function) PCIePortsAbove() []Function {
+	var ports []Function
+	for port := f.at(".."); len(ports) < 2*maxPCIeLinks && port.host.Exists(port.dir+"/current_link_width"); port = port.at("..") {
+		ports = append(ports, port)
+	}
+	return ports
 }
 
 // pcieRate reads the "current" or the "max" pair of files (drivers/pci/pci-sysfs.c).

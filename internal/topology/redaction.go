@@ -15,12 +15,16 @@ func init() {
 	host.DeclareFiles(
 		host.FileRule{Path: DeviceClass, Entries: redact.Device},
 		host.FileRule{Path: "sys/bus/pci/devices", Entries: redact.PCIAddress},
+		host.FileRule{Path: DeviceClass + "/*/node_type", Content: redact.Keep},
+		host.FileRule{Path: DeviceClass + "/*/ports/*/gids", Entries: redact.Number},
+		host.FileRule{Path: DeviceClass + "/*/ports/*/gids/*", Content: redact.EachLine(redactGID)},
 
 		host.FileRule{Path: "proc/net/dev"},
 		host.FileRule{Path: "proc/thread-self/net/dev"},
 		host.FileRule{Path: "sys/class/net", Entries: redact.Netdev},
 		host.FileRule{Path: netdev, Entries: redactLowerLink},
-		host.FileRule{Path: netdev + "/{speed,flags,operstate,carrier_changes,phys_port_name}", Content: redact.Keep},
+		host.FileRule{Path: netdev + "/{speed,flags,operstate,carrier_changes,phys_port_name,dev_port}", Content: redact.Keep},
+		host.FileRule{Path: netdev + "/parent"},
 		host.FileRule{Path: netdev + "/master", Link: redact.Netdev},
 		host.FileRule{Path: netdev + "/bonding/slaves", Content: redact.EachLine(redact.EachWord(redact.Netdev))},
 		host.FileRule{Path: netdev + "/bonding_slave/{mii_status,state}", Content: redact.Keep},

@@ -23,6 +23,9 @@ type Status struct {
 	Netdev string
 	// NetdevElsewhere means that Netdev is in another network namespace: here the name may be another interface's.
 	NetdevElsewhere bool
+	// LID is an InfiniBand port's local identifier, and ManagerLID that of its subnet manager.
+	// They are 0 if the port has none, and where netlink cannot be used.
+	LID, ManagerLID int
 }
 
 // link is what a Port keeps between calls of Status and Rate.
@@ -119,6 +122,8 @@ func (p *Port) statusFromNetlink(status *Status) error {
 	status.State = int(reply.State)
 	status.PhysicalState = int(reply.PhysicalState)
 	status.Netdev = reply.Netdev
+	status.LID = int(reply.LID)
+	status.ManagerLID = int(reply.ManagerLID)
 	return nil
 }
 

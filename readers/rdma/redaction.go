@@ -1,12 +1,10 @@
 package rdma
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/redact"
-	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/internal/topology"
 )
 
@@ -20,7 +18,7 @@ func init() {
 	host.DeclareFiles(
 		host.FileRule{Path: device + "/{fw_ver,board_id,hca_type}", Content: redact.Keep},
 		host.FileRule{Path: device + "/node_guid", Content: redact.EachLine(redact.GUID)},
-		host.FileRule{Path: device + "/node_desc", Excerpt: driversDescription, Content: redact.Keep},
+		host.FileRule{Path: device + "/node_desc", Content: redact.EachLine(redactDescription)},
 		host.FileRule{Path: device + "/hw_counters", Entries: redact.Keep},
 		host.FileRule{Path: device + "/hw_counters/*", Content: redact.Keep},
 		host.FileRule{Path: device + "/device/numa_node", Content: redact.Keep},
@@ -38,9 +36,12 @@ func init() {
 	)
 }
 
-// driversDescription keeps the one description that identifies a driver. Others hold the host's name.
-func driversDescription(content []byte) []string {
-	return slices.DeleteFunc(slices.Collect(text.Lines(content)), func(line string) bool { return line != topology.SoftIWARPDescription })
+// redactDescription keeps the one description that identifies a driver. Others hold the host's name.
+func redactDescription(names *redact.Names, description string) string {
+	if description == topology.SoftIWARPDescription {
+		return description
+	}
+	return names.StandIn("description%d", description)
 }
 
 // keepCompletionWord keeps only the word that marks a completion interrupt. The rest of its name may be a netdev's.

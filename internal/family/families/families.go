@@ -2,6 +2,9 @@
 package families
 
 import (
+	"slices"
+
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/family/flow"
@@ -17,12 +20,13 @@ import (
 func All() []family.Descriptor {
 	return []family.Descriptor{
 		ports.Descriptor(),
+		// This one reads nothing. Its metric follows from what the others have read.
+		{Names: []semconv.Family{semconv.FamilyCheck}, Checks: check.Table{check.Readable}},
 		flow.Descriptor(),
 		rds.Descriptor(),
 		sdp.Descriptor(),
 		rtrs.Descriptor(),
 		nfs.Descriptor(),
-		{Names: []semconv.Family{semconv.FamilyCheck}},
 	}
 }
 
@@ -31,7 +35,7 @@ func All() []family.Descriptor {
 func HostNames() []string {
 	var names []string
 	for _, d := range All() {
-		if d.Sources == nil {
+		if d.Sources == nil && d.Checks == nil {
 			continue
 		}
 		for _, name := range d.Names {
@@ -41,13 +45,30 @@ func HostNames() []string {
 	return names
 }
 
+// Checks returns the one table of all checks.
+func Checks() check.Table {
+	var table check.Table
+	for _, d := range All() {
+		table = append(table, d.Checks...)
+	}
+	return table
+}
+
+// WithCheckInputs returns the configuration with all that rdma.check.failing needs, if that is selected.
+func WithCheckInputs(config collect.Config) collect.Config {
+	if config.Selects(collect.Named(semconv.CheckFailing)) {
+		config.CheckInputs = slices.Concat(config.CheckInputs, Checks().Continuous().Inputs())
+	}
+	return config
+}
+
 // NewEngine returns an engine that reads every family of the host, and after them the sources that the caller adds.
 func NewEngine(config collect.Config, more ...collect.Family) (*collect.Engine, error) {
-	var sources []collect.Family
+	sources := []collect.Family{Checks().Metric()}
 	for _, d := range All() {
 		if d.Sources != nil {
 			sources = append(sources, d.Sources)
 		}
 	}
-	return collect.New(config, append(sources, more...)...)
+	return collect.New(WithCheckInputs(config), append(sources, more...)...)
 }

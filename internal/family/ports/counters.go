@@ -21,9 +21,10 @@ type counterReader struct {
 	reader   *rdma.Port
 	hardware *hardwareMap
 
-	// These are its children. ownersSource is nil for all ports but one, and if no owners are wanted.
-	linkSource   *collect.Source
-	ownersSource *collect.Source
+	// These are its children. The last two are nil for all ports but one, and if there is nothing to read.
+	linkSource    *collect.Source
+	ownersSource  *collect.Source
+	sensorsSource *collect.Source
 
 	readsStandard bool
 	readsHardware bool
@@ -58,7 +59,7 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 	} else {
 		r.linkSource = r.newLink(schedule.Probe)
 	}
-	if plan.readsOwners && d.Wants(d.metrics.ownerResources, d.metrics.ownerMemory, d.metrics.ownerCounter, d.metrics.ownerQueuePairs) {
+	if plan.readsForDevice && d.Wants(d.metrics.ownerResources, d.metrics.ownerMemory, d.metrics.ownerCounter, d.metrics.ownerQueuePairs) {
 		r.ownersSource = d.newOwners(driver)
 	}
 
@@ -99,7 +100,7 @@ func (r *counterReader) read(out *collect.Output) error {
 		r.noteUnknownCounters(out, hardware.counters)
 	}
 	// The sets belong to the device, so only one of its ports asks for them.
-	if r.Explain && r.readsOwners && r.driver == mlx5 && len(hardware.counters) > 0 {
+	if r.Explain && r.readsForDevice && r.driver == mlx5 && len(hardware.counters) > 0 {
 		r.noteBoundSets(out, len(hardware.counters))
 	}
 
@@ -112,11 +113,18 @@ func (r *counterReader) addChildren(out *collect.Output) {
 	wantsLink := r.Wants(m.up, m.state, m.physicalState, m.speed, m.memberSpeed, m.portInfo) ||
 		r.Wants(m.address, m.addressCount, m.mtu, m.memberUp, m.carrierLosses, m.neighbor)
 	// The link's source also finds the netdev, without which there are no statistics.
-	if wantsLink || r.wantsStatistics || r.wantsEthernet() || r.lacksTraffic.Load() {
+	if wantsLink || r.wantsStatistics || r.wantsEthernet() || r.wantsIPoIB() || r.lacksTraffic.Load() {
 		out.Child(r.linkSource)
 	}
 	if r.ownersSource != nil {
 		out.Child(r.ownersSource)
+	}
+	// A driver may register its sensors after its device, so they are looked for until they are there.
+	if r.sensorsSource == nil && r.readsForDevice && r.Wants(m.temperature, m.temperatureLimit) && !r.virtual && !r.driver.isSoftware() {
+		r.sensorsSource = r.newSensors(r.driver)
+	}
+	if r.sensorsSource != nil {
+		out.Child(r.sensorsSource)
 	}
 }
 
@@ -148,13 +156,17 @@ func (r *counterReader) refreshOptionalNames() error {
 	}
 	names, err := r.reader.OptionalCounters()
 	// Without netlink there are no optional counters. That concerns the whole device, and is no failure of this port.
-	hasNoNetlink := fault.IsAbsent(err) || errors.Is(err, fault.ErrForbidden) || errors.Is(err, syscall.EAFNOSUPPORT)
-	if err != nil && !hasNoNetlink {
+	if err != nil && !fault.IsAbsent(err) && !isNetlinkBarred(err) {
 		return err
 	}
 	r.optionalTimer.restart()
 	r.optionalNames = names
 	return nil
+}
+
+// isNetlinkBarred reports whether err is how a sandbox refuses a netlink socket.
+func isNetlinkBarred(err error) bool {
+	return errors.Is(fault.KindOf(err), fault.ErrForbidden) || errors.Is(err, syscall.EAFNOSUPPORT)
 }
 
 // reportOptional says of each optional counter whether it is enabled. The kernel lists only the enabled ones among

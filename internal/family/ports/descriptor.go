@@ -2,6 +2,7 @@ package ports
 
 import (
 	"github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family/ports/checks"
 	"github.com/otelrdma/otelrdma/internal/family/ports/hints"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -12,6 +13,7 @@ func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyPort, semconv.FamilyMLX5, semconv.FamilyEthtool},
 		Sources: sources,
+		Checks:  checks.All,
 		Doctor:  family.Doctor{Hints: hints.All, Review: hints.Review, Summary: hints.Summary},
 		Top:     family.Top{CPUColumns: []family.CPUColumn{{Title: "IRQ", Metric: semconv.DeviceInterrupts}}},
 		Manual: family.Manual{

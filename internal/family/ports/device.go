@@ -35,6 +35,8 @@ type deviceLanes struct {
 	counters schedule.Lane
 	link     schedule.Lane
 	owners   schedule.Lane
+	sensors  schedule.Lane
+	devlink  schedule.Lane
 	// gate keeps the other reads away while the device does not answer for its ports' counters.
 	gate schedule.Gate
 }
@@ -99,6 +101,10 @@ type deviceReader struct {
 	// ports and hardware are nil until the first read.
 	ports    *portList
 	hardware *hardwareMap
+
+	// aer is nil, and healthSources is empty, for a virtual function or a software device, which has no adapter of its own.
+	aer           *aerFiles
+	healthSources []*collect.Source
 }
 
 func (v *view) newDevice(rdmaDevice *rdma.Device, lanes *deviceLanes, identity series.Identity) *collect.Source {
@@ -111,7 +117,7 @@ func (v *view) newDevice(rdmaDevice *rdma.Device, lanes *deviceLanes, identity s
 	}}
 	// This source has no gate. Most of its reads ask the firmware nothing, so they do not show that the firmware works.
 	source := r.newSource(rdmaDevice.Name(), schedule.Settings{Lane: &lanes.counters}, r.read)
-	source.Close = r.closePorts
+	source.Close = r.close
 	return source
 }
 
@@ -122,10 +128,17 @@ func (r *deviceReader) read(out *collect.Output) error {
 	}
 	r.refresh(portNumbers)
 	portsErr := r.ports.addChildren(out)
+	for _, source := range r.healthSources {
+		out.Child(source)
+	}
 
 	labels := r.labels(out)
 	r.reportInfo(out, labels)
 	r.reportPCIe(out, labels)
+	r.reportUverbs(out, labels)
+	if r.aer != nil {
+		r.aer.report(out, r.metrics.pcieErrors, labels, 0)
+	}
 	r.readResources(out, labels)
 	r.readInterrupts(out, labels)
 	r.readHardwareCounters(out, labels)
@@ -140,6 +153,9 @@ func (r *deviceReader) refresh(portNumbers []int) {
 	if hasOtherPorts || r.descriptionTimer.isDue(r.kernelHost()) {
 		r.descriptionTimer.restart()
 		r.describe()
+	}
+	if r.ports == nil && !r.virtual && !driverNamed(r.description.Driver).isSoftware() {
+		r.watchHealth()
 	}
 	if r.ports == nil || hasOtherPorts || !isSameKind(before, r.description) {
 		r.makePorts(portNumbers)
@@ -164,6 +180,23 @@ func (r *deviceReader) describe() {
 	}
 }
 
+// watchHealth sets up the reads of the device's health that ask the firmware nothing.
+func (r *deviceReader) watchHealth() {
+	m := &r.metrics
+	function := topology.DeviceFunction(r.kernelHost(), r.rdma.Name())
+	if r.Wants(m.pcieErrors) {
+		r.aer = new(openAER(function))
+	}
+	if r.Wants(m.pathErrors) {
+		if ports := function.PCIePortsAbove(); len(ports) > 0 {
+			r.healthSources = append(r.healthSources, r.newPathErrors(ports))
+		}
+	}
+	if r.Wants(m.reporterUp, m.reporterErrors, m.reporterRecoveries) && r.description.PCIAddress != "" {
+		r.healthSources = append(r.healthSources, r.newReporters(r.description.PCIAddress))
+	}
+}
+
 func (r *deviceReader) makePorts(portNumbers []int) {
 	driver := driverNamed(r.description.Driver)
 	if r.ports == nil && driver == mlx5 {
@@ -173,6 +206,13 @@ func (r *deviceReader) makePorts(portNumbers []int) {
 	r.hardware = newDeviceHardwareMap(r.device, driver)
 	r.closePorts()
 	r.ports = r.newPortList(r.portNumbers, driver, r.description)
+}
+
+func (r *deviceReader) close() {
+	r.closePorts()
+	if r.aer != nil {
+		r.aer.close()
+	}
 }
 
 func (r *deviceReader) closePorts() {
@@ -198,36 +238,6 @@ func (r *deviceReader) reportInfo(out *collect.Output, labels *collect.Labels) {
 		Text(semconv.ParentNameKey, d.ParentName).
 		Text(semconv.ParentPCIAddressKey, d.ParentPCIAddress)
 	out.Level(r.metrics.deviceInfo, labels, 1)
-}
-
-func (r *deviceReader) wantsPCIe() bool {
-	m := &r.metrics
-	return r.Wants(m.pcieSpeed, m.pcieMaxSpeed, m.pcieWidth, m.pcieMaxWidth) ||
-		r.Wants(m.pathSpeed, m.pathMaxSpeed, m.pathWidth, m.pathMaxWidth)
-}
-
-// reportPCIe reports the card's own link, and the slowest link between the card and the root.
-func (r *deviceReader) reportPCIe(out *collect.Output, labels *collect.Labels) {
-	if len(r.pciePath) == 0 {
-		return
-	}
-	// A speed or a width of 0 is one that is not known.
-	report := func(speed, width *collect.Metric, rate topology.PCIeRate) {
-		if rate.Speed > 0 {
-			out.Level(speed, labels, rate.Speed)
-		}
-		if rate.Width > 0 {
-			out.Level(width, labels, rate.Width)
-		}
-	}
-	m := &r.metrics
-	ownLink := r.pciePath[0]
-	report(m.pcieSpeed, m.pcieWidth, ownLink.Current)
-	report(m.pcieMaxSpeed, m.pcieMaxWidth, ownLink.LowerMax)
-
-	current, limit := r.pciePath.Bottleneck()
-	report(m.pathSpeed, m.pathWidth, current)
-	report(m.pathMaxSpeed, m.pathMaxWidth, limit)
 }
 
 // readResources reports how many objects of each type the device has (fill_res_info in core/nldev.c).

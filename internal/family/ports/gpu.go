@@ -82,14 +82,13 @@ func (v *view) newNearestGPUs() *collect.Source {
 	if len(r.adapters) == 0 {
 		return nil
 	}
-	return &collect.Source{
+	return v.slowed(&collect.Source{
 		Key:       "nearest GPUs",
 		Family:    v.family,
 		Schedule:  schedule.Settings{Rank: schedule.Second, Lane: &v.hostGPUs.scanLane},
 		Secondary: true,
-		Interval:  refreshInterval,
 		Read:      r.read,
-	}
+	})
 }
 
 // wholeHost is our own view of the host. PCI functions belong to no network namespace, so it serves every view.

@@ -2,6 +2,8 @@ package ports
 
 import (
 	"cmp"
+	"errors"
+	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
@@ -30,17 +32,29 @@ type linkReader struct {
 	rateTimer       refreshTimer
 	lastRetrainings uint64
 
-	// carrierSource is its child, or nil if that has yet to be made.
+	addresses   addressReader
+	netdevFiles netdevFiles
+
+	// These are its children, each nil if it has yet to be made.
 	carrierSource *collect.Source
+	ipoibSource   *collect.Source
+	ipoibTimer    refreshTimer
 	neighbors     neighborSources
 }
 
 func (p *port) newLink(access schedule.Access) *collect.Source {
-	r := &linkReader{port: p, reader: p.rdma.Port(p.Number)}
+	r := &linkReader{port: p, reader: p.rdma.Port(p.Number), addresses: addressReader{port: p}}
 	settings := schedule.Settings{Lane: &p.lanes.link, Gate: &p.lanes.gate, Access: access}
 	source := p.newPortSource("state", settings, r.read)
-	source.Close = r.reader.Close
+	source.WaitsForOthers = p.driver != mlx5 // mlx5 takes no lock for it, so only its firmware can hold the read up.
+	source.Close = r.close
 	return source
+}
+
+func (r *linkReader) close() {
+	r.reader.Close()
+	r.addresses.close()
+	r.netdevFiles.close()
 }
 
 func (r *linkReader) read(out *collect.Output) error {
@@ -55,13 +69,20 @@ func (r *linkReader) read(out *collect.Output) error {
 		status.State = rdma.StateDown
 		status.PhysicalState = rdma.PhysicalStatePolling
 	}
+	retrainings := r.retrainings.Load()
+	linkChanged := status != r.status || retrainings != r.lastRetrainings
+	r.lastRetrainings = retrainings
 	if r.Wants(r.metrics.speed, r.metrics.portInfo) && r.Role != topology.Unused {
-		out.Fail(r.refreshRate(status))
+		out.Fail(r.refreshRate(status, linkChanged))
 	}
 
 	if status != r.status || r.rate != lastRate || !r.carrier.Equal(lastCarrier) {
 		// A new source reads the speed at once. It has the old one's key, and so carries its series on.
 		r.carrierSource = nil
+	}
+	if !r.carrier.Equal(lastCarrier) {
+		r.netdevFiles.close()
+		r.netdevFiles = r.openNetdevFiles(r.carrier)
 	}
 	r.status = status
 
@@ -71,7 +92,12 @@ func (r *linkReader) read(out *collect.Output) error {
 	if gotAnyAnswer && r.Wants(r.metrics.portInfo) {
 		r.reportInfo(out, labels)
 	}
+	if gotAnyAnswer && r.Role.IsPhysical() && r.Wants(r.metrics.address, r.metrics.addressCount) {
+		r.addresses.read(out, labels, status, linkChanged)
+	}
+	r.netdevFiles.report(out, &r.metrics, labels)
 	r.noteMissingStatistics(out)
+	r.addIPoIB(out, linkChanged)
 	r.addNeighbors(out)
 	if r.canAskCarrier() {
 		r.addCarrier(out)
@@ -121,16 +147,17 @@ func (r *linkReader) isActiveWithoutLink(status rdma.Status) bool {
 }
 
 // refreshRate reads the rate if the link has changed since the last read, or if the rate is old.
-func (r *linkReader) refreshRate(status rdma.Status) error {
-	retrainings := r.retrainings.Load()
-	linkChanged := status != r.status || retrainings != r.lastRetrainings
-	r.lastRetrainings = retrainings
+func (r *linkReader) refreshRate(status rdma.Status, linkChanged bool) error {
 	if !linkChanged && !r.rateTimer.isDue(r.kernelHost()) {
 		return nil
 	}
 	r.rateTimer.restart()
 	rate, err := r.reader.Rate()
 	r.rate = rate
+	// The kernel refuses to show a speed that it does not know (rate_show in core/sysfs.c), as without a cable.
+	if status.State == rdma.StateDown && errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
 	if err != nil && !fault.IsAbsent(err) {
 		r.rateTimer.expire()
 	}

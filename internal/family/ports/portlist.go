@@ -15,9 +15,9 @@ type portPlan struct {
 	attachment topology.Attachment
 	// onlyPort is set if the device has just one physical port.
 	onlyPort bool
-	// readsOwners is set for one port of each device. The source of the device's owners is a child of that port's
-	// counters, so that it is read only after the firmware has answered.
-	readsOwners bool
+	// readsForDevice is set for one port of each device. The sources of the device's owners and temperatures are children
+	// of that port's counters, so that they are read only after the firmware has answered.
+	readsForDevice bool
 }
 
 // portList has the sources of a device's ports.
@@ -104,9 +104,9 @@ func (l *portList) plansFor(ports []topology.Port) []portPlan {
 	plans := make([]portPlan, len(ports))
 	for i, port := range ports {
 		plans[i] = portPlan{
-			Port:        port,
-			onlyPort:    physicalPorts == 1,
-			readsOwners: i == firstWithCounters,
+			Port:           port,
+			onlyPort:       physicalPorts == 1,
+			readsForDevice: i == firstWithCounters,
 		}
 		if l.embeddedSwitch != nil {
 			plans[i].attachment = l.embeddedSwitch.attachments[i]

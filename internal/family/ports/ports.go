@@ -38,6 +38,8 @@ type shared struct {
 	wantsStatistics bool
 	// wantsOptics is set if any metric of a transceiver module is.
 	wantsOptics bool
+	// wantsPhysicalLayer is set if any of physicalLayerMetrics is.
+	wantsPhysicalLayer bool
 	// rtnlLane is the lane of the sources that are scheduled by [device.underRTNL]. The host has one lock, so it has one lane.
 	rtnlLane schedule.Lane
 	// hostGPUs serves the devices of all network namespaces.
@@ -60,11 +62,12 @@ func sources(env *collect.Env) []*collect.Source {
 		return nil
 	}
 	s := &shared{
-		Env:             env,
-		metrics:         m,
-		family:          name,
-		wantsStatistics: wantsAnyStatistic(env),
-		wantsOptics:     env.WantsAny(isOfModule),
+		Env:                env,
+		metrics:            m,
+		family:             name,
+		wantsStatistics:    wantsAnyStatistic(env),
+		wantsOptics:        env.WantsAny(isOfModule),
+		wantsPhysicalLayer: env.WantsAny(isOfPhysicalLayer),
 	}
 	top := []*collect.Source{s.newView("port", env.Host, ownPlace)}
 	if env.Owners && env.EnterNamespaces {

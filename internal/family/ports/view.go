@@ -34,6 +34,7 @@ type view struct {
 
 	netdevAssignments netdevAssignments
 	gpus              gpuSources
+	uverbs            uverbsNodes
 
 	// unsupported has a note for each kind of adapter that the host has and that cannot be read.
 	unsupported      []error
@@ -66,6 +67,7 @@ func (v *view) read(out *collect.Output) error {
 	if changed {
 		v.update(devices)
 	}
+	v.refreshUverbs(out, devices, changed)
 	for _, d := range devices {
 		if source := v.sources[d]; source != nil {
 			out.Child(source)

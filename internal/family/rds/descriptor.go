@@ -11,6 +11,7 @@ func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyRDS},
 		Sources: sources,
+		Checks:  checks,
 		Doctor:  family.Doctor{Hints: hints},
 		Top: family.Top{
 			Lines: topLines,

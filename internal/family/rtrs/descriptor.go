@@ -15,6 +15,7 @@ func Descriptor() family.Descriptor {
 	return family.Descriptor{
 		Names:   []semconv.Family{semconv.FamilyRTRS},
 		Sources: sources,
+		Checks:  checks,
 		Top: family.Top{
 			Lines: topLines,
 			CPUColumns: []family.CPUColumn{

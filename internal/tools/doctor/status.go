@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"errors"
 	"slices"
 	"strings"
 
@@ -67,14 +66,6 @@ func errorFindings(status collect.Status) []Finding {
 
 func errorFinding(status collect.Status, verdict Verdict, err error) Finding {
 	// The line starts with the family's name already, so "RDS: " need not follow it.
-	message := strings.TrimPrefix(withoutRemedy(err), strings.ToUpper(string(status.Family))+": ")
+	message := strings.TrimPrefix(fault.WithoutRemedy(err), strings.ToUpper(string(status.Family))+": ")
 	return Finding{Verdict: verdict, Family: string(status.Family), Device: status.Device, Message: message, Remedy: fault.Remedy(err), Cause: err}
-}
-
-// withoutRemedy returns the error's message, less the remedy that a finding has in a field of its own.
-func withoutRemedy(err error) string {
-	if failure, ok := errors.AsType[*fault.Error](err); ok {
-		return failure.WithRemedy("").Error()
-	}
-	return err.Error()
 }

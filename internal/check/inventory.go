@@ -1,0 +1,193 @@
+package check
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/readers/rdma"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// PortMetrics are the metrics without which the inventory cannot tell what a port is, or how it is doing.
+var PortMetrics = []string{semconv.DeviceInfo, semconv.PortInfo, semconv.PortState}
+
+// Inventory has a host's devices and ports, in the order of their names.
+type Inventory struct {
+	Devices []Device
+	Ports   []Port
+	// Complete says that the state of every port is known. Otherwise nothing follows from a port that is missing.
+	Complete bool
+
+	deviceByName map[string]*Device
+	portByPlace  map[Place]*Port
+}
+
+// Device is an RDMA device. What is not known is empty.
+type Device struct {
+	Name, Driver, Model, Board, Firmware, PCIAddress string
+	Virtual                                          bool
+	// NearGPU says that it shares a PCIe switch with a GPU.
+	NearGPU bool
+
+	hasPorts bool
+}
+
+// Port is a port of a device. What is not known is empty.
+type Port struct {
+	Place
+	Adapter           *Device
+	LinkLayer, Netdev string
+	// Physical is false for the port of a virtual function, and for a representor.
+	Physical bool
+	// State is one of package rdma's, or rdma.StateUnknown.
+	State int
+	// Speed is in bits a second.
+	Speed uint64
+}
+
+// IsActive reports whether the port can carry traffic.
+func (p *Port) IsActive() bool {
+	return p.State == rdma.StateActive || p.State == rdma.StateActiveDefer
+}
+
+// IsStarting reports whether the port has a link, but has not been made active.
+func (p *Port) IsStarting() bool { return p.State == rdma.StateInit || p.State == rdma.StateArmed }
+
+// IsDown reports whether the port is known to have no link.
+func (p *Port) IsDown() bool { return p.State == rdma.StateDown || p.State == rdma.StateNop }
+
+// Card returns what the functions of one adapter have in common: their PCI address without the function's number.
+func (d *Device) Card() string {
+	card, _, _ := strings.Cut(d.PCIAddress, ".")
+	return cmp.Or(card, d.Name)
+}
+
+// Function returns the number of the device's PCI function, or "0" if that is not known.
+func (d *Device) Function() string {
+	_, function, _ := strings.Cut(d.PCIAddress, ".")
+	return cmp.Or(function, "0")
+}
+
+// Device returns the device of that name, or nil.
+func (in *Inventory) Device(name string) *Device { return in.deviceByName[name] }
+
+// Port returns the port at that place, or nil.
+func (in *Inventory) Port(at Place) *Port { return in.portByPlace[at] }
+
+// IsVirtual reports whether a place is known to be a virtual function or a representor. Those fail nothing, as they
+// come and go with their users, and their links are another port's.
+func (in *Inventory) IsVirtual(at Place) bool {
+	if port := in.Port(at); port != nil {
+		return !port.Physical
+	}
+	device := in.Device(at.Device)
+	return device != nil && device.Virtual
+}
+
+func (s *Snapshot) takeInventory() {
+	if s.deviceByName == nil {
+		s.deviceByName = map[string]*Device{}
+		s.portByPlace = map[Place]*Port{}
+	}
+	s.listDevices()
+	s.listPorts()
+	s.Complete = !slices.ContainsFunc(s.Statuses, s.hidesPorts) &&
+		!slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Physical && p.State == rdma.StateUnknown })
+}
+
+func (s *Snapshot) listDevices() {
+	s.Devices = s.Devices[:0]
+	for _, p := range s.Points(semconv.DeviceInfo) {
+		virtual, _ := p.Attributes.Value(semconv.VirtualKey)
+		s.Devices = append(s.Devices, Device{
+			Name:       p.Attribute(semconv.DeviceNameKey),
+			Driver:     p.Attribute(semconv.DriverKey),
+			Model:      p.Attribute(semconv.ModelKey),
+			Board:      p.Attribute(semconv.BoardKey),
+			Firmware:   p.Attribute(semconv.FirmwareKey),
+			PCIAddress: p.Attribute(semconv.PCIAddressKey),
+			Virtual:    virtual.AsBool(),
+		})
+	}
+	slices.SortFunc(s.Devices, func(a, b Device) int { return compareNames(a.Name, b.Name) })
+	clear(s.deviceByName)
+	for i := range s.Devices {
+		s.deviceByName[s.Devices[i].Name] = &s.Devices[i]
+	}
+
+	for _, p := range s.Points(semconv.DeviceGPUInfo) {
+		distance := p.Attribute(semconv.GPUDistanceKey)
+		if device := s.Device(p.Attribute(semconv.DeviceNameKey)); device != nil {
+			device.NearGPU = distance == semconv.GPUDistancePIX || distance == semconv.GPUDistancePXB
+		}
+	}
+}
+
+// compareNames puts shorter names first, so that mlx5_2 comes before mlx5_10.
+func compareNames(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+
+func (s *Snapshot) listPorts() {
+	s.Ports = s.Ports[:0]
+	for _, p := range s.Points(semconv.PortInfo) {
+		at := PlaceOf(&p)
+		device := s.Device(at.Device)
+		if device == nil {
+			continue
+		}
+		device.hasPorts = true
+		s.Ports = append(s.Ports, Port{
+			Place:     at,
+			Adapter:   device,
+			LinkLayer: p.Attribute(semconv.LinkLayerKey),
+			Netdev:    p.Attribute(semconv.InterfaceKey),
+			Physical:  !device.Virtual && !p.Attributes.HasValue(semconv.RepresentorKey),
+			State:     rdma.StateUnknown,
+		})
+	}
+	slices.SortFunc(s.Ports, func(a, b Port) int { return cmp.Or(compareNames(a.Device, b.Device), a.Port-b.Port) })
+	clear(s.portByPlace)
+	for i := range s.Ports {
+		s.portByPlace[s.Ports[i].Place] = &s.Ports[i]
+	}
+
+	s.EachOfPort(semconv.PortState, func(port *Port, p *snapshot.Point) {
+		if p.Int <= rdma.StateActiveDefer {
+			port.State = int(p.Int)
+		}
+	})
+	s.EachOfPort(semconv.PortSpeed, func(port *Port, p *snapshot.Point) { port.Speed = uint64(p.Int) * 8 })
+}
+
+// EachOfPort visits the points of a metric that belong to a port of the inventory.
+func (s *Snapshot) EachOfPort(name string, visit func(*Port, *snapshot.Point)) {
+	points := s.Points(name)
+	for i := range points {
+		if port := s.Port(PlaceOf(&points[i])); port != nil {
+			visit(port, &points[i])
+		}
+	}
+}
+
+// hidesPorts reports whether a reader's trouble may have kept physical ports out of the inventory.
+func (s *Snapshot) hidesPorts(status collect.Status) bool {
+	if status.Family != semconv.FamilyPort {
+		return false
+	}
+	if status.Device == "" {
+		// This is the list of devices. Other sources share its reader, but once it has named a device, it has been read.
+		return len(s.Devices) == 0 && hasTrouble(status)
+	}
+	device := s.Device(status.Device)
+	if device == nil {
+		return hasTrouble(status)
+	}
+	return !device.Virtual && (!status.Up || !device.hasPorts && hasTrouble(status))
+}
+
+func hasTrouble(status collect.Status) bool {
+	return status.CutOff || slices.ContainsFunc(status.Problems, func(err error) bool { return !fault.IsAbsent(err) })
+}

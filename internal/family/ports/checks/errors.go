@@ -1,0 +1,179 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+
+	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// This file judges errors by how they rise. An old total, however large, fails nothing.
+
+// counter is an error counter: the series of a metric, or those of them that have an attribute.
+type counter struct {
+	metric string
+	key    attribute.Key
+	value  string
+	// file is its name in counters/, if it is one of InfiniBand's standard counters. People clear those.
+	file string
+	// events says what it counts, in the plural.
+	events string
+	// judge gives the status of a rise.
+	judge func(rise) check.Status
+}
+
+// rise is what one series has counted since a baseline.
+type rise struct {
+	snapshot *check.Snapshot
+	since    *check.Baseline
+	counter  *counter
+	place    check.Place
+	count    int64
+}
+
+func anyFails(rise) check.Status { return check.Failed }
+func anyWarns(rise) check.Status { return check.Warning }
+
+// A healthy link has bit errors too. InfiniBand allows one in 10^12 bits, which comes to 120 an hour at 32 Gb/s, and
+// the same number is in common use for faster links. errorsByChance keeps a short watch from failing on a single one.
+const (
+	errorsPerHour  = 120
+	errorsByChance = 2
+)
+
+func manyFail(r rise) check.Status {
+	if float64(r.count) > errorsByChance+errorsPerHour*r.since.Age.Hours() {
+		return check.Failed
+	}
+	return check.Warning
+}
+
+// failsUnlessShared is for what a peer can cause. If most ports of a kind have it, a peer has died or a job was killed.
+func failsUnlessShared(r rise) check.Status {
+	port := r.snapshot.Port(r.place)
+	if port == nil {
+		return check.Failed
+	}
+	k := kindOf(r.snapshot, port)
+	affected := 0
+	r.counter.eachRise(r.snapshot, r.since, func(other rise, _ *snapshot.Point) {
+		if p := r.snapshot.Port(other.place); p != nil && isSameKind(p, port) {
+			affected++
+		}
+	})
+	if affected > 1 && 2*affected > k.count((*check.Port).IsActive) {
+		return check.Warning
+	}
+	return check.Failed
+}
+
+func standard(file, events string, judge func(rise) check.Status) counter {
+	name := semconv.PortPrefix + strings.TrimPrefix(file, "port_")
+	return counter{metric: name, file: file, events: events, judge: judge}
+}
+
+// hardware is a driver's counter that has no metric of its own.
+func hardware(name, events string, judge func(rise) check.Status) counter {
+	return counter{metric: semconv.PortHardwareCounter, key: semconv.CounterNameKey, value: name, events: events, judge: judge}
+}
+
+func pcie(metric, severity, events string, judge func(rise) check.Status) counter {
+	return counter{metric: metric, key: semconv.PCIeSeverityKey, value: severity, events: events, judge: judge}
+}
+
+const badLinkRemedy = "clean and reseat its cable at both ends; if the errors go on, replace the cable or the module"
+
+func errorChecks() check.Table {
+	const (
+		retriesExhausted = "requests that ran out of retries"
+		badICRC          = "packets with a bad ICRC"
+	)
+	return check.Table{
+		errorCheck("firmware_errors", resetRemedy,
+			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw_fatal", events: "fatal firmware errors", judge: anyFails},
+			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw", events: "firmware errors", judge: anyFails}),
+		errorCheck("pcie_errors", "reseat the card or its riser; the kernel's log names the error and the PCIe port",
+			pcie(semconv.PCIeErrors, "fatal", "fatal PCIe errors", anyFails),
+			pcie(semconv.PCIePathErrors, "fatal", "fatal PCIe errors above it", anyFails),
+			pcie(semconv.PCIeErrors, "nonfatal", "non-fatal PCIe errors", anyWarns),
+			pcie(semconv.PCIePathErrors, "nonfatal", "non-fatal PCIe errors above it", anyWarns)),
+		errorCheck("link_flap", "unless somebody has worked on it or its switch, reseat or replace its cable and module",
+			standard("link_downed", "times the link went down", anyFails),
+			counter{metric: semconv.PhyLinkDownEvents, events: "times the link went down", judge: anyFails},
+			counter{metric: semconv.PortCarrierLosses, events: "times the link went down", judge: anyFails},
+			standard("link_error_recovery", "times the link retrained", anyWarns)),
+		errorCheck("symbol_errors", badLinkRemedy,
+			standard("symbol_error", "symbol errors", manyFail),
+			counter{metric: semconv.PhySymbolErrors, events: "symbol errors", judge: manyFail},
+			counter{metric: semconv.PhyPCSSymbolErrors, events: "symbol errors after FEC", judge: manyFail}),
+		errorCheck("receive_errors", badLinkRemedy,
+			standard("port_rcv_errors", "receive errors", manyFail),
+			standard("local_link_integrity_errors", "link integrity errors", anyFails),
+			standard("excessive_buffer_overrun_errors", "buffer overruns", anyFails),
+			counter{metric: semconv.PhyCRCErrors, events: "frames with a bad CRC", judge: manyFail}),
+		errorCheck("fec_errors", badLinkRemedy,
+			counter{metric: semconv.PortFECBlocks, key: semconv.FECResultKey, value: "uncorrectable", events: "blocks that FEC could not correct", judge: manyFail}),
+		errorCheck("icrc_errors", "something between the sender and this port alters packets; if other hosts have none, suspect this adapter and its switch",
+			counter{metric: semconv.MLX5Prefix + "rx_icrc_encapsulated", events: badICRC, judge: manyFail},
+			hardware("rx_icrc_encapsulated", badICRC, manyFail)),
+		errorCheck("retries_exhausted", "see whether a peer or its link has failed at that time; if none has, test the path from this port",
+			counter{metric: semconv.MLX5Prefix + "req_transport_retries_exceeded", events: retriesExhausted, judge: failsUnlessShared},
+			hardware("req_transport_retries_exceeded", retriesExhausted, failsUnlessShared),
+			hardware("max_retry_exceeded", retriesExhausted, failsUnlessShared),  // bnxt_re
+			hardware("retry_exceeded_err", retriesExhausted, failsUnlessShared)), // rxe
+	}
+}
+
+func errorCheck(name, remedy string, counters ...counter) check.Check {
+	uses := slices.Clone(kindMetrics)
+	for _, c := range counters {
+		uses = append(uses, c.metric)
+	}
+	since := func(s *check.Snapshot, baseline *check.Baseline, r check.Reporter) {
+		for i := range counters {
+			counters[i].report(s, baseline, r, remedy)
+		}
+	}
+	return check.Check{Name: name, Needs: ofPorts(), Uses: append(uses, semconv.PortCounterSaturated), Since: since}
+}
+
+func (c *counter) report(s *check.Snapshot, since *check.Baseline, r check.Reporter, remedy string) {
+	c.eachRise(s, since, func(risen rise, p *snapshot.Point) {
+		netdev := ""
+		if name := p.Attribute(semconv.InterfaceKey); name != "" {
+			netdev = " on " + name
+		}
+		r.Report(c.judge(risen), risen.place, remedy, "%s%s: %d in %s", c.events, netdev, risen.count, ageOf(since))
+	})
+	s.EachOfPort(semconv.PortCounterSaturated, func(port *check.Port, p *snapshot.Point) {
+		if p.Attribute(semconv.CounterNameKey) == c.file && port.Physical && port.IsActive() {
+			r.Report(check.Warning, port.Place, "clear it; 'otelrdma doctor' says how", "%s is stuck at its maximum, so new errors cannot be seen", c.file)
+		}
+	})
+}
+
+// eachRise passes over a port that was not active at the baseline, since a link that is coming up has errors of all kinds.
+func (c *counter) eachRise(s *check.Snapshot, since *check.Baseline, visit func(rise, *snapshot.Point)) {
+	for _, p := range s.Points(c.metric) {
+		at := check.PlaceOf(&p)
+		if c.key != "" && p.Attribute(c.key) != c.value || at.Port != 0 && !since.WasActive(at) {
+			continue
+		}
+		if count := s.Rise(since, &p, c.file != ""); count > 0 {
+			visit(rise{snapshot: s, since: since, counter: c, place: at, count: count}, &p)
+		}
+	}
+}
+
+// ageOf rounds a baseline's age to what a reader cares for.
+func ageOf(since *check.Baseline) time.Duration {
+	if since.Age < time.Second {
+		return since.Age.Round(time.Millisecond)
+	}
+	return since.Age.Round(time.Second)
+}

@@ -1,0 +1,167 @@
+package checks
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/snapshot"
+	"github.com/otelrdma/otelrdma/readers/rdma"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// downMetrics are those that say more about a link that is down.
+var downMetrics = []string{semconv.PortPhysicalState, semconv.PortLinkDownInfo}
+
+func checkDownPorts(s *check.Snapshot, r check.Reporter) {
+	for p := range portsWhere(s, (*check.Port).IsDown) {
+		if isUnusuallyDown(s, p) {
+			reason, remedy := explainDown(s, p)
+			r.Report(check.Failed, p.Place, remedy, "is down%s, unlike most of its kind", reason)
+		}
+	}
+}
+
+func hasLink(p *check.Port) bool { return p.IsActive() || p.IsStarting() }
+
+// isUnusuallyDown tells a port that has lost its link from one that has no cable on purpose.
+func isUnusuallyDown(s *check.Snapshot, down *check.Port) bool {
+	k := kindOf(s, down)
+	if k.meetsExpectation(s) {
+		return false
+	}
+	// Whoever leaves a port without a cable leaves a second one, not the first.
+	mostHaveLinks := 2*k.count(hasLink) > k.count(func(p *check.Port) bool { return hasLink(p) || p.IsDown() })
+	if mostHaveLinks && (isFirstOfCard(down) || k.isOneCard()) {
+		return true
+	}
+	if !k.mostCardsHaveMoreLinks() {
+		return false
+	}
+	// The card lacks a link. If its position shows that another of its ports is the one, this one is not.
+	isUsuallyCabled := func(port *check.Port) bool {
+		inPosition := func(p *check.Port) bool { return isSamePosition(p, port) }
+		return 2*k.count(func(p *check.Port) bool { return inPosition(p) && hasLink(p) }) > k.count(inPosition)
+	}
+	return isUsuallyCabled(down) || k.count(func(p *check.Port) bool { return isSameCard(p, down) && p.IsDown() && isUsuallyCabled(p) }) == 0
+}
+
+// mostCardsHaveMoreLinks compares the sample's card with the others. Counting by cards does not mind which of a card's
+// ports has the cable. A port whose state is not known may have a link, and so counts for the sample's own card.
+func (k kind) mostCardsHaveMoreLinks() bool {
+	own := k.count(func(p *check.Port) bool { return isSameCard(p, k.sample) && !p.IsDown() })
+	links := map[string]int{}
+	for p := range k.all {
+		card := p.Adapter.Card()
+		count := links[card]
+		if hasLink(p) {
+			count++
+		}
+		links[card] = count
+	}
+	cardsWithMore := 0
+	for _, count := range links {
+		if count > own {
+			cardsWithMore++
+		}
+	}
+	return 2*cardsWithMore > len(links)
+}
+
+// explainDown returns what is known of why a port is down, in brackets and after a space, and what to do.
+func explainDown(s *check.Snapshot, port *check.Port) (reason, remedy string) {
+	remedy = "check its cable, its module and the switch's port"
+	if port.Netdev != "" {
+		remedy += ", and that " + port.Netdev + " is set up"
+	}
+	if reason := linkDownReason(s, port, ""); reason != "" {
+		return reason, remedy
+	}
+	s.EachOfPort(semconv.PortPhysicalState, func(at *check.Port, p *snapshot.Point) {
+		// An Ethernet driver makes the physical state up from the netdev's.
+		if at == port && port.LinkLayer == "InfiniBand" && p.Int == rdma.PhysicalStateDisabled {
+			reason = " (disabled)"
+			remedy = "find out who has disabled it; a missing or unsupported cable can do that too"
+		}
+	})
+	return reason, remedy
+}
+
+// linkDownReason returns what the driver says of a member of a port, or of any member if netdev is empty.
+func linkDownReason(s *check.Snapshot, port *check.Port, netdev string) (reason string) {
+	s.EachOfPort(semconv.PortLinkDownInfo, func(at *check.Port, p *snapshot.Point) {
+		if at == port && (netdev == "" || p.Attribute(semconv.InterfaceKey) == netdev) {
+			reason = " (" + strings.ReplaceAll(p.Attribute(semconv.LinkDownReasonKey), "_", " ") + ")"
+		}
+	})
+	return reason
+}
+
+// checkStartingPorts needs no comparison: such a port has a link, so somebody has given it a cable.
+func checkStartingPorts(s *check.Snapshot, r check.Reporter) {
+	for p := range portsWhere(s, (*check.Port).IsStarting) {
+		if kindOf(s, p).meetsExpectation(s) {
+			continue
+		}
+		state := "INIT"
+		if p.State == rdma.StateArmed {
+			state = "ARMED"
+		}
+		r.Report(check.Failed, p.Place, "see whether a subnet manager runs on its fabric, and what its log says of the port",
+			"has a link, but is in state %s: no subnet manager has made it active", state)
+	}
+}
+
+// checkAnyPortIsActive counts virtual functions too, since they are all that a container may have.
+func checkAnyPortIsActive(s *check.Snapshot, r check.Reporter) {
+	if !s.Complete || slices.ContainsFunc(s.Ports, func(p check.Port) bool { return p.IsActive() }) {
+		return
+	}
+	for p := range portsWhere(s, (*check.Port).IsDown) {
+		reason, remedy := explainDown(s, p)
+		r.Report(check.Failed, p.Place, remedy, "is down%s, and no other port is active", reason)
+	}
+	if !anyPort(s, func(p *check.Port) bool { return p.IsDown() || p.IsStarting() }) {
+		r.Report(check.Failed, check.Place{}, "see whether lspci lists the adapters and their driver is loaded; 'otelrdma doctor' says what was looked for",
+			"no active RDMA port was found")
+	}
+}
+
+func checkLostPorts(s *check.Snapshot, since *check.Baseline, r check.Reporter) {
+	for _, was := range since.ActivePorts {
+		// A device that has been renamed is still the same.
+		index := slices.IndexFunc(s.Ports, func(p check.Port) bool {
+			isSameDevice := p.Device == was.Device || was.PCIAddress != "" && p.Adapter.PCIAddress == was.PCIAddress
+			return isSameDevice && p.Port == was.Port
+		})
+		switch {
+		case index < 0 && s.Complete && s.Env.Devices.Allows(was.Device):
+			r.Report(check.Failed, was.Place, "see whether lspci still lists the adapter, and "+seeKernelLog, "is gone, and was active %s ago", ageOf(since))
+		case index >= 0 && s.Ports[index].IsDown():
+			port := &s.Ports[index]
+			reason, remedy := explainDown(s, port)
+			r.Report(check.Failed, port.Place, remedy, "is down%s, and was active %s ago", reason, ageOf(since))
+		}
+	}
+}
+
+// checkBondMembers leaves a bond that is down as a whole to the checks of ports.
+func checkBondMembers(s *check.Snapshot, r check.Reporter) {
+	s.EachOfPort(semconv.PortMemberUp, func(port *check.Port, p *snapshot.Point) {
+		if p.Int == 0 && port.Physical && port.IsActive() {
+			member := p.Attribute(semconv.InterfaceKey)
+			r.Report(check.Failed, port.Place, "check the cable, the module and the switch's port of "+member,
+				"%s has lost its member %s%s", port.Netdev, member, linkDownReason(s, port, member))
+		}
+	})
+}
+
+// isMemberDown reports whether a member of the port's bond has no link, or whether any has none if netdev is empty.
+func isMemberDown(s *check.Snapshot, port *check.Port, netdev string) (down bool) {
+	s.EachOfPort(semconv.PortMemberUp, func(at *check.Port, p *snapshot.Point) {
+		if at == port && p.Int == 0 && (netdev == "" || p.Attribute(semconv.InterfaceKey) == netdev) {
+			down = true
+		}
+	})
+	return down
+}

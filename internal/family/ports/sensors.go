@@ -1,0 +1,152 @@
+package ports
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/topology"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// sensorsPerRead bounds what temperatures cost, as each is a firmware command. A device with more sensors has them
+// read in turn. mlx5 has two as a rule: the chip's and the module's (drivers/net/ethernet/mellanox/mlx5/core/hwmon.c).
+const sensorsPerRead = 3
+
+// sensorsReader reads a device's temperatures. Documentation/hwmon/sysfs-interface.rst describes the files.
+type sensorsReader struct {
+	*device
+	driver *driver
+	dir    string
+
+	sensors   []sensor
+	listTimer refreshTimer
+	listErr   error
+	// next is the index of the sensor whose turn it is.
+	next int
+}
+
+type sensor struct {
+	name  string
+	input *host.File
+	// The temperatures are in °C. A limit of 0 is none.
+	limit       float64
+	temperature float64
+	err         error
+}
+
+// newSensors returns nil if the device has none.
+func (d *device) newSensors(driver *driver) *collect.Source {
+	r := &sensorsReader{device: d, driver: driver, dir: topology.DeviceClass + "/" + d.rdma.Name() + "/device/hwmon"}
+	if !d.kernelHost().Exists(r.dir) {
+		return nil
+	}
+	source := d.newSource("temperatures", schedule.Settings{Lane: &d.lanes.sensors, Gate: &d.lanes.gate}, r.read)
+	source.Secondary = true
+	source.Close = r.close
+	if !d.Exports(d.metrics.temperature) {
+		// Only the checks look at them, and those must not add firmware commands to a preset that was chosen to be cheap.
+		return d.slowed(source)
+	}
+	return source
+}
+
+func (r *sensorsReader) read(out *collect.Output) error {
+	turns := min(sensorsPerRead, len(r.sensors))
+	if len(r.sensors) == 0 || r.listTimer.isDue(r.kernelHost()) {
+		r.listTimer.restart()
+		r.listErr = r.list()
+		turns = len(r.sensors)
+	}
+	for range turns {
+		r.next %= len(r.sensors)
+		s := &r.sensors[r.next]
+		s.temperature, s.err = readTemperature(s.input)
+		r.next++
+	}
+
+	out.Fail(r.listErr)
+	for _, s := range r.sensors {
+		out.Fail(s.err)
+		// mlx5 gives 0 for a module that has been pulled.
+		if s.err != nil || r.driver == mlx5 && s.temperature == 0 {
+			continue
+		}
+		labels := r.labels(out).Text(semconv.SensorNameKey, s.name)
+		out.FractionalLevel(r.metrics.temperature, labels, s.temperature)
+		if s.limit > 0 {
+			out.FractionalLevel(r.metrics.temperatureLimit, labels, s.limit)
+		}
+	}
+	return nil
+}
+
+// list finds the sensors, with their names and limits.
+func (r *sensorsReader) list() error {
+	r.close()
+	var errs fault.List
+	chips, err := r.kernelHost().List(r.dir)
+	errs.Add(err)
+	for _, chip := range chips {
+		files, err := r.kernelHost().List(r.dir + "/" + chip.Name)
+		errs.Add(err)
+		for _, file := range files {
+			if channel, isInput := strings.CutSuffix(file.Name, "_input"); isInput && strings.HasPrefix(channel, "temp") {
+				errs.Add(r.add(chip.Name, channel))
+			}
+		}
+	}
+	return errs.Err()
+}
+
+func (r *sensorsReader) add(chip, channel string) error {
+	h := r.kernelHost()
+	prefix := r.dir + "/" + chip + "/" + channel
+	label, _ := h.Text(prefix + "_label") // Many drivers have none.
+	s := sensor{name: cmp.Or(label, channel), input: h.File(prefix + "_input")}
+	for slices.ContainsFunc(r.sensors, func(other sensor) bool { return other.name == s.name }) {
+		s.name += " " + channel
+	}
+	var err error
+	if r.Wants(r.metrics.temperatureLimit) {
+		s.limit, err = readLimit(h, prefix+"_crit")
+		if fault.IsAbsent(err) {
+			s.limit, err = readLimit(h, prefix+"_max")
+		}
+	}
+	r.sensors = append(r.sensors, s)
+	return err
+}
+
+func readLimit(h *host.Host, path string) (float64, error) {
+	file := h.File(path)
+	defer file.Close()
+	return readTemperature(file)
+}
+
+// readTemperature returns °C. It refuses what no sensor can have measured, which would otherwise fail the host for heat:
+// mlx5 takes its register for unsigned, so that a temperature below zero reads as some 8,000 °C.
+func readTemperature(file *host.File) (celsius float64, err error) {
+	const coldest, hottest = -100_000, 250_000
+	err = file.Parse("thousandths of a degree, up to 250 °C", func(content []byte) bool {
+		thousandths, err := strconv.Atoi(string(content))
+		if err != nil || thousandths < coldest || thousandths > hottest {
+			return false
+		}
+		celsius = float64(thousandths) / 1000
+		return true
+	})
+	return celsius, err
+}
+
+func (r *sensorsReader) close() {
+	for _, s := range r.sensors {
+		s.input.Close()
+	}
+	r.sensors = nil
+}

@@ -1,0 +1,138 @@
+// Package nodecheck is "otelrdma check": it reads a host once or twice, keeps the state file, and writes what the table
+// of checks has found.
+package nodecheck
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/semconv"
+)
+
+// Settings say how a host is to be checked.
+type Settings struct {
+	// Config has the Kernel to read. Its ReadTimeout is the time for all reads together.
+	Config collect.Config
+	// Watch is the time between two readings, or 0 for only one.
+	Watch time.Duration
+	// StateFile may be empty.
+	StateFile string
+}
+
+// Report is the result of a run. Its JSON form is public.
+type Report struct {
+	// Status is that of the worst finding.
+	Status   check.Status    `json:"status"`
+	Findings []check.Finding `json:"findings"`
+
+	// ActivePorts and Ports count the physical ones, or the virtual ones if there are no others.
+	ActivePorts int `json:"-"`
+	Ports       int `json:"-"`
+}
+
+// NewReport puts the findings in order, and works the status out.
+func NewReport(findings ...check.Finding) Report {
+	report := Report{Status: check.OK, Findings: append([]check.Finding{}, findings...)}
+	check.Sort(report.Findings)
+	if len(findings) > 0 {
+		report.Status = report.Findings[0].Status
+	}
+	return report
+}
+
+// reading is one collection.
+type reading struct {
+	*check.Snapshot
+	baseline *check.Baseline
+}
+
+// Run checks a host. It fails only if the settings are wrong, or ctx has ended.
+func Run(ctx context.Context, settings Settings) (Report, error) {
+	table := families.Checks()
+	config := settings.Config
+	config.OneShot = true
+	config.OnError = nil // The findings repeat every error.
+	// Only what the checks look at is read, whatever is selected for export.
+	config.Essential = false
+	config.Metrics.Include = []string{semconv.CheckFailing}
+	config.CheckInputs = table.Inputs()
+
+	readings, err := readHost(ctx, config, settings.Watch)
+	if err != nil {
+		return Report{}, err
+	}
+	last := readings[len(readings)-1]
+	var baselines []*check.Baseline
+	if len(readings) > 1 {
+		baselines = append(baselines, readings[0].baseline)
+	}
+	var notes []check.Finding
+	if settings.StateFile != "" {
+		var stored *check.Baseline
+		stored, notes = exchangeState(settings.StateFile, last)
+		if stored != nil {
+			baselines = append(baselines, stored)
+		}
+	}
+	for _, baseline := range baselines {
+		baseline.Age = max(last.baseline.Time.Sub(baseline.Time), 0) // The clock may have been set back.
+	}
+
+	report := NewReport(append(table.Run(last.Snapshot, baselines...), notes...)...)
+	report.countPorts(last.Ports)
+	return report, nil
+}
+
+// readHost takes a second reading after the watch, unless a device is stuck. The result is certain then, and the
+// device is not to be asked again.
+func readHost(ctx context.Context, config collect.Config, watch time.Duration) ([]reading, error) {
+	deadline := time.Now().Add(config.ReadTimeout + watch)
+	if watch > 0 {
+		config.ReadTimeout /= 2
+	}
+	first, err := read(ctx, config)
+	if err != nil || watch == 0 || slices.ContainsFunc(first.Statuses, func(s collect.Status) bool { return s.Unanswered }) {
+		return []reading{first}, err
+	}
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-time.After(watch):
+	}
+	config.ReadTimeout = max(config.ReadTimeout, time.Until(deadline))
+	second, err := read(ctx, config)
+	return []reading{first, second}, err
+}
+
+// read uses a new engine, which has nothing cached and gives the kernel's own totals. Closing it also closes the Kernel,
+// but that ends only what outlives a collection, and no check needs any of that.
+func read(ctx context.Context, config collect.Config) (reading, error) {
+	engine, err := families.NewEngine(config)
+	if err != nil {
+		return reading{}, err
+	}
+	defer engine.Close()
+	began := time.Now()
+	engine.Collect(ctx, func(*collect.Point) {})
+	s := check.Last(engine)
+	bootID, _ := host.Of(engine.Env().Host).Text("proc/sys/kernel/random/boot_id") // A copy of sysfs has none.
+	return reading{Snapshot: s, baseline: s.Baseline(began, bootID)}, ctx.Err()
+}
+
+func (r *Report) countPorts(ports []check.Port) {
+	hasPhysical := slices.ContainsFunc(ports, func(p check.Port) bool { return p.Physical })
+	for _, port := range ports {
+		if port.Physical != hasPhysical {
+			continue
+		}
+		r.Ports++
+		if port.IsActive() {
+			r.ActivePorts++
+		}
+	}
+}
