@@ -39,6 +39,7 @@ linters:
             - github.com/otelrdma/otelrdma/internal/root
             - github.com/otelrdma/otelrdma/internal/text
             - github.com/otelrdma/otelrdma/internal/topology
+            - github.com/otelrdma/otelrdma/internal/transceiver
         # The catalogue stands alone.
         semconv:
           files: ["**/semconv/**", "!$test"]

@@ -19,9 +19,12 @@ var LinkDownReason = host.Declare(host.Declaration[string, string]{
 	HarmlessErrors: harmlessErrors,
 })
 
+// NoCable is the reason of a port whose cage is empty.
+const NoCable = "no_cable"
+
 // linkDownReasons names the values of enum ethtool_link_ext_state in include/uapi/linux/ethtool.h.
 var linkDownReasons = []string{
-	"autonegotiation", "link_training", "logical_mismatch", "signal_integrity", "no_cable", "cable_issue",
+	"autonegotiation", "link_training", "logical_mismatch", "signal_integrity", NoCable, "cable_issue",
 	"eeprom_issue", "calibration", "power_budget", "overheat", "module",
 }
 

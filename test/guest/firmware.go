@@ -3,6 +3,7 @@
 package guest
 
 import (
+	"encoding/hex"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
 )
 
 // This file drives the firmware of a Function through /proc/cxmodel. cxmodel/control.c is the other side.
@@ -111,6 +114,20 @@ func (f *Function) SetLink(up bool) {
 	} else {
 		f.Set("knob.link_up=0")
 	}
+}
+
+// PlugModule puts a module into the port's cage, in place of the one that is there. The link stays as it is.
+func (f *Function) PlugModule(memory *transceivertest.Memory) {
+	f.t.Helper()
+	WriteFile(f.t, f.control("module"), hex.EncodeToString(memory[:]))
+	f.Set("knob.module_absent=0")
+}
+
+// UnplugModule empties the port's cage. The link goes down, and the firmware gives the missing cable as the reason.
+func (f *Function) UnplugModule() {
+	f.t.Helper()
+	const cableUnplugged = 1024 // in the table of the driver's en_ethtool.c
+	f.Set("knob.module_absent=1 pddr.monitor_opcode=%d knob.link_up=0", cableUnplugged)
 }
 
 // Commands counts firmware commands by name, such as "QUERY_Q_COUNTER". An access to a register has the register's name,
