@@ -18,8 +18,8 @@ const (
 func pcieFaultMetrics() []Metric {
 	bySeverity := keys{PCIeSeverityKey}
 	return group(FamilyPort, ofDevice, []entry{
-		{PCIeErrors, Counter, "{error}", "device/aer_dev_*", "PCIe errors that the adapter has reported. Absent unless the kernel handles AER.", bySeverity},
-		{PCIePathErrors, Counter, "{error}", "aer_dev_*, up to the root", "The same for the PCIe ports above the adapter, which it may share with others.", bySeverity},
+		{PCIeErrors, Counter, "{error}", "device/aer_dev_*", "PCIe errors that the adapter has reported. Its fatal ones show only in the path's as a rule. Absent unless the kernel handles AER.", bySeverity},
+		{PCIePathErrors, Counter, "{error}", "the root port's aer_rootport_total_err_*", "PCIe errors of all that is below the adapter's root port: the adapter, switches, and any GPU or disk beside it.", bySeverity},
 		{PCIePathDegraded, UpDown, "1", "{current,max}_link_{speed,width}, up to the root", "1 for each PCIe link up to the root that has less than both of its ends allow.",
 			keys{PCIeLinkAddressKey, PCIeLinkRateKey, PCIeLinkMaxRateKey}},
 	}...)

@@ -5,13 +5,15 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
+	"github.com/otelrdma/otelrdma/internal/devlink"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/netdev"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/recording"
 )
 
 // SiteSecrets are parts of everything on the [FullHost] that identifies a site. None may be in a redacted recording.
-var SiteSecrets = []string{"secret", "5ec2", "203.0.113", "192.0.2", "0c42:a103", "backup", "010200C0"}
+var SiteSecrets = []string{"secret", "5ec2", "203.0.113", "192.0.2", "0c42:a103", "cb00:7109", "backup", "010200C0"}
 
 // FullHost returns a host that leads the readers to every file and question that they have.
 // A new family adds itself here, so that what it reads is checked against what it declares.
@@ -23,6 +25,7 @@ func FullHost() *Kernel {
 	k.Put("sys/module", "rpcrdma/refcnt 1", "ib_sdp/refcnt 0")
 	k.Put("sys/class/cxi", "cxi0/dev 1")
 	k.addFunctions()
+	k.addHealth()
 	k.addBonds()
 	k.addSwitch()
 	k.addUpperLayers()
@@ -57,6 +60,31 @@ func (k *Kernel) addFunctions() {
 	// This one has neither a driver nor counters, so its description is read.
 	k.AddDevice("secret_soft", "", "link_layer Ethernet", "gid_attrs/ndevs/0 secret_dummy")
 	k.Put(DeviceDir("secret_soft"), "node_desc secret host")
+}
+
+func (k *Kernel) addHealth() {
+	k.Put(DeviceDir("mlx5_0")+"/device", "aer_dev_correctable TOTAL_ERR_COR 3", "aer_dev_nonfatal TOTAL_ERR_NONFATAL 2", "aer_dev_fatal TOTAL_ERR_FATAL 1",
+		"hwmon/hwmon2/temp1_input 51000", "hwmon/hwmon2/temp1_label asic", "hwmon/hwmon2/temp1_crit 105000",
+		"hwmon/hwmon2/temp2_input 40000", "hwmon/hwmon2/temp2_max 70000", "hwmon/hwmon2/name secret")
+	for _, severity := range []string{"cor", "nonfatal", "fatal"} {
+		k.Write(DeviceDir("mlx5_0")+"/device/../aer_rootport_total_err_"+severity, "4\n")
+	}
+	Answers[[]devlink.Reporter](k, "devlink_health").Set("0000:3b:00.0", Value([]devlink.Reporter{{Name: "fw", Port: -1, Healthy: true, Errors: 1}}))
+	k.Put("sys/class/infiniband_verbs", "abi_version 6", "uverbs0/ibdev mlx5_0", "uverbs1/ibdev secret_virtual")
+	k.Put("dev/infiniband", "uverbs0", "uverbs1")
+	k.Put(PortDir("mlx5_0"), "gids/0 fe80:0000:0000:0000:0c42:a103:0065:aa10", "gids/1 0000:0000:0000:0000:0000:ffff:cb00:7109",
+		"gids/2 2001:0db8:5ec2:0000:0000:0000:0000:0007", "gids/3 0000:0000:0000:0000:0000:0000:0000:0000")
+
+	k.AddMLX5("secret_ipoib")
+	k.Put(DeviceDir("secret_ipoib"), "node_type 1: CA", "node_desc secret HCA-1", "device/net/secret_ib/mtu 1", "device/net/secret_child/mtu 1",
+		"ports/1/gids/0 fec0:0000:0000:5ec2:0c42:a103:0065:aa11", "ports/1/lid 0x7", "ports/1/sm_lid 0x1")
+	k.Put("sys/class/net", "secret_ib/dev_port 0", "secret_child/dev_port 0", "secret_child/parent secret_ib")
+	k.Sockets.Ethtool.Set("secret_ib", Value(Counters("rx_corrected_bits_phy 9")))
+
+	k.Put("sys/class/net", "secret_bond/mtu 4200", "secret_eth/carrier_down_count 1")
+	Answers[netdev.FEC](k, "fec").Set("secret_eth", Value(netdev.FEC{Corrected: new(uint64(7)), Uncorrectable: new(uint64(1))}))
+	Answers[netdev.QoS](k, "dcb").Set("secret_eth", Value(netdev.QoS{PFC: new(uint8(8)), MapsDSCP: true}))
+	Answers[string](k, "link_down_reason").Set("secret_second", Value("no_cable"))
 }
 
 func (k *Kernel) addBonds() {

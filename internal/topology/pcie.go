@@ -91,13 +91,19 @@ func (f Function) PCIePath() PCIePath {
 	return path
 }
 
-// PCIePortsAbove returns the ports of the switches above a function, and last its root port.
-func (f Function) PCIePortsAbove() []Function {
-	var ports []Function
-	for port := f.at(".."); len(ports) < 2*maxPCIeLinks && port.host.Exists(port.dir+"/current_link_width"); port = port.at("..") {
-		ports = append(ports, port)
+// RootPort returns the root port above a function, if that handles PCIe errors. No other port has this file.
+func (f Function) RootPort() (port Function, found bool) {
+	port = f
+	for range 2 * maxPCIeLinks {
+		port = port.at("..")
+		if f.host.Exists(port.dir + "/aer_rootport_total_err_fatal") {
+			return port, true
+		}
+		if !f.host.Exists(port.dir + "/current_link_width") {
+			break
+		}
 	}
-	return ports
+	return Function{}, false
 }
 
 // pcieRate reads the "current" or the "max" pair of files (drivers/pci/pci-sysfs.c).

@@ -70,3 +70,26 @@ func FuzzRDSRows(f *testing.F) {
 		}
 	})
 }
+
+func FuzzHealthFiles(f *testing.F) {
+	seeds := []string{
+		"RxErr 1\nBadTLP 2\nTOTAL_ERR_COR 2\n", "51000", "-4000", "0x1f", "up", "4: RNIC",
+		"fe80:0000:0000:0000:0c42:a103:0065:aa10", "0000:0000:0000:0000:0000:ffff:c000:0201",
+	}
+	testkit.Fuzz(f, seeds, func(k *testkit.Kernel, content string) {
+		k.AddDevice("a", "mlx5_core")
+		k.AddDevice("b", "mlx5_core", "link_layer Ethernet", "gid_attrs/ndevs/0 bond0")
+		k.Put("sys/class/net", "bond0/bonding/slaves eth0")
+		for _, name := range []string{
+			"node_type", "node_desc", "ports/1/gids/0", "ports/1/gids/1", "ports/1/lid", "ports/1/sm_lid", "device/aer_dev_fatal",
+			"device/../aer_rootport_total_err_fatal", "device/hwmon/hwmon0/temp1_input", "device/hwmon/hwmon0/temp1_crit",
+			"device/hwmon/hwmon0/temp1_label", "device/hwmon/hwmon0/temp2_input", "device/hwmon/hwmon0/temp2_label",
+		} {
+			k.Write(testkit.DeviceDir("a")+"/"+name, content)
+			k.Write(testkit.DeviceDir("b")+"/"+name, content)
+		}
+		for _, name := range []string{"net/bond0/mtu", "net/eth0/carrier_down_count", "net/eth0/bonding_slave/mii_status", "infiniband_verbs/uverbs0/ibdev"} {
+			k.Write("sys/class/"+name, content)
+		}
+	})
+}

@@ -5,75 +5,66 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/internal/text"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// This file reads the counts of PCIe's advanced error reporting, which the kernel keeps in memory
+// aerFile has one count of PCIe's advanced error reporting. The kernel keeps those in memory
 // (Documentation/ABI/testing/sysfs-bus-pci-devices-aer_stats).
+type aerFile struct {
+	*host.File
+	metric   *collect.Metric
+	severity string
+}
 
-var aerSeverities = [...]string{"correctable", "nonfatal", "fatal"}
-
-// aerFiles has a PCI device's file for each of aerSeverities.
-type aerFiles [len(aerSeverities)]*host.File
-
-func openAER(function topology.Function) (files aerFiles) {
-	for i, severity := range aerSeverities {
-		files[i] = function.File("aer_dev_" + severity)
+// openAER returns the files of the device's own errors, and of all that its root port has been told of.
+//
+// The second kind is the only place where the device's fatal errors show as a rule: the kernel does not read a device's
+// status over a link that is in doubt, and counts nothing for it then (aer_get_device_error_info in drivers/pci/pcie/aer.c).
+func (d *device) openAER() (files []aerFile) {
+	function := topology.DeviceFunction(d.kernelHost(), d.rdma.Name())
+	if d.Wants(d.metrics.pcieErrors) {
+		files = append(files,
+			aerFile{function.File("aer_dev_correctable"), d.metrics.pcieErrors, "correctable"},
+			aerFile{function.File("aer_dev_nonfatal"), d.metrics.pcieErrors, "nonfatal"},
+			aerFile{function.File("aer_dev_fatal"), d.metrics.pcieErrors, "fatal"})
+	}
+	if !d.Wants(d.metrics.pathErrors) {
+		return files
+	}
+	if root, found := function.RootPort(); found {
+		files = append(files,
+			aerFile{root.File("aer_rootport_total_err_cor"), d.metrics.pathErrors, "correctable"},
+			aerFile{root.File("aer_rootport_total_err_nonfatal"), d.metrics.pathErrors, "nonfatal"},
+			aerFile{root.File("aer_rootport_total_err_fatal"), d.metrics.pathErrors, "fatal"})
 	}
 	return files
 }
 
-func (files *aerFiles) close() {
-	for _, file := range files {
-		file.Close()
-	}
-}
-
-// report takes the number of the device among those whose errors are added up.
-func (files *aerFiles) report(out *collect.Output, metric *collect.Metric, labels *collect.Labels, number int) {
-	out.Begin(nil, "AER")
-	for i, file := range files {
+func (r *deviceReader) readAER(out *collect.Output, labels *collect.Labels) {
+	for _, file := range r.aer {
+		ofSeverity := labels.Text(semconv.PCIeSeverityKey, file.severity)
+		out.Begin(ofSeverity, file.metric.Name)
 		var total uint64
-		err := file.Parse("lines of errors, and then their total", func(content []byte) (ok bool) {
+		err := file.Parse("a total of errors", func(content []byte) (ok bool) {
 			total, ok = parseAERTotal(content)
 			return ok
 		})
 		out.Fail(err)
 		if err == nil {
-			// Only a device that is made anew begins again, and the kernel's own memory is reliable.
-			reading := series.Reading{Value: total, Rule: series.Clearable, Part: series.Part{Number: number}}
-			out.Count(metric, labels.Text(semconv.PCIeSeverityKey, aerSeverities[i]), reading)
+			// It falls only when the PCI function is made anew.
+			out.Count(file.metric, ofSeverity, series.Reading{Value: total, Rule: series.Clearable})
 		}
 	}
 }
 
-// parseAERTotal takes the last line, such as "TOTAL_ERR_COR 2". The lines before it do not add up to that, since one
-// error can be of several kinds.
+// parseAERTotal takes a root port's plain number, or the last line of a device's table, such as "TOTAL_ERR_COR 2".
+// The lines before that do not add up to it, since one error can be of several kinds.
 func parseAERTotal(content []byte) (uint64, bool) {
-	_, line, found := bytes.Cut(content, []byte("TOTAL_ERR_"))
-	blank := bytes.IndexAny(line, " \t")
-	if !found || blank < 0 {
-		return 0, false
+	if _, total, isTable := bytes.Cut(content, []byte("TOTAL_ERR_")); isTable {
+		content = bytes.TrimLeft(total, "ACFLNORT") // This is the rest of its name: COR, NONFATAL or FATAL.
 	}
-	return text.Uint(string(line[blank:]))
-}
-
-// newPathErrors returns the source of the errors that the PCIe ports above the device have reported. An error that
-// takes a link down is often seen only there. There can be many such ports, so it is slowed and keeps no file open.
-func (d *device) newPathErrors(ports []topology.Function) *collect.Source {
-	read := func(out *collect.Output) error {
-		for i, port := range ports {
-			files := openAER(port)
-			files.report(out, d.metrics.pathErrors, d.labels(out), i)
-			files.close()
-		}
-		return nil
-	}
-	source := d.newSource("errors of its PCIe path", schedule.Settings{}, read)
-	source.Secondary = true
-	return d.slowed(source)
+	return text.Uint(string(content))
 }

@@ -102,9 +102,9 @@ type deviceReader struct {
 	ports    *portList
 	hardware *hardwareMap
 
-	// aer is nil, and healthSources is empty, for a virtual function or a software device, which has no adapter of its own.
-	aer           *aerFiles
-	healthSources []*collect.Source
+	// These are nil for a virtual function or a software device, which has no adapter of its own.
+	aer             []aerFile
+	reportersSource *collect.Source
 }
 
 func (v *view) newDevice(rdmaDevice *rdma.Device, lanes *deviceLanes, identity series.Identity) *collect.Source {
@@ -128,17 +128,15 @@ func (r *deviceReader) read(out *collect.Output) error {
 	}
 	r.refresh(portNumbers)
 	portsErr := r.ports.addChildren(out)
-	for _, source := range r.healthSources {
-		out.Child(source)
+	if r.reportersSource != nil {
+		out.Child(r.reportersSource)
 	}
 
 	labels := r.labels(out)
 	r.reportInfo(out, labels)
 	r.reportPCIe(out, labels)
 	r.reportUverbs(out, labels)
-	if r.aer != nil {
-		r.aer.report(out, r.metrics.pcieErrors, labels, 0)
-	}
+	r.readAER(out, labels)
 	r.readResources(out, labels)
 	r.readInterrupts(out, labels)
 	r.readHardwareCounters(out, labels)
@@ -183,17 +181,9 @@ func (r *deviceReader) describe() {
 // watchHealth sets up the reads of the device's health that ask the firmware nothing.
 func (r *deviceReader) watchHealth() {
 	m := &r.metrics
-	function := topology.DeviceFunction(r.kernelHost(), r.rdma.Name())
-	if r.Wants(m.pcieErrors) {
-		r.aer = new(openAER(function))
-	}
-	if r.Wants(m.pathErrors) {
-		if ports := function.PCIePortsAbove(); len(ports) > 0 {
-			r.healthSources = append(r.healthSources, r.newPathErrors(ports))
-		}
-	}
+	r.aer = r.openAER()
 	if r.Wants(m.reporterUp, m.reporterErrors, m.reporterRecoveries) && r.description.PCIAddress != "" {
-		r.healthSources = append(r.healthSources, r.newReporters(r.description.PCIAddress))
+		r.reportersSource = r.newReporters(r.description.PCIAddress)
 	}
 }
 
@@ -210,8 +200,8 @@ func (r *deviceReader) makePorts(portNumbers []int) {
 
 func (r *deviceReader) close() {
 	r.closePorts()
-	if r.aer != nil {
-		r.aer.close()
+	for _, file := range r.aer {
+		file.Close()
 	}
 }
 

@@ -11,6 +11,7 @@ func init() {
 	const device = topology.DeviceClass + "/*"
 	host.DeclareFiles(
 		host.FileRule{Path: device + "/device/{aer_dev_correctable,aer_dev_nonfatal,aer_dev_fatal}", Content: redact.Keep},
+		host.FileRule{Path: device + "/device/{aer_rootport_total_err_cor,aer_rootport_total_err_nonfatal,aer_rootport_total_err_fatal}", Content: redact.Keep},
 		host.FileRule{Path: device + "/device/hwmon", Entries: redact.Matching(`hwmon\d+`)},
 		host.FileRule{Path: device + "/device/hwmon/*", Entries: redact.Matching(`temp\d+_(input|label|crit|max)`)},
 		host.FileRule{Path: device + "/device/hwmon/*/*", Content: redact.Keep},
