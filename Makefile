@@ -9,7 +9,7 @@ TAGS := -tags grpcnotrace
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
 
-.PHONY: build demo test lint docs lab lab-binaries demo-recording bench bench-commands bench-fleet fuzz collector pipeline dist
+.PHONY: build demo test lint docs lab lab-binaries demo-recording bench bench-commands bench-fleet fuzz collector pipeline slurm dist
 
 build:
 	$(STATIC) go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
@@ -51,6 +51,10 @@ collector:
 pipeline: build collector
 	PROMETHEUS_BIN=$$(test/pipeline/fetch.sh) go -C test test -tags pipeline -count=1 -v ./pipeline
 
+# The tests mostly wait for Slurm, so all of them run at once.
+slurm: build
+	SLURM_ROOT=$$(test/slurm/fetch.sh) go -C test test -tags slurm -count=1 -parallel 16 -v -run '$(RUN)' ./slurm
+
 dist: build
 	VERSION=$(VERSION) LDFLAGS='$(LDFLAGS)' scripts/dist.sh
 
@@ -74,4 +78,5 @@ fuzz:
 
 lint:
 	@set -e; for module in $(MODULES); do (cd $$module; go vet ./...; golangci-lint run ./...); done
-	cd test; go vet -tags lab,pipeline,release ./... && golangci-lint run --build-tags lab,pipeline,release ./...
+	cd test; go vet -tags lab,pipeline,release,slurm ./... && golangci-lint run --build-tags lab,pipeline,release,slurm ./...
+	shellcheck deploy/slurm/slurm-gate

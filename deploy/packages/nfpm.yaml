@@ -12,6 +12,9 @@ contents:
   - {src: deploy/systemd/*.service, dst: /usr/lib/systemd/system/}
   - {src: deploy/systemd/enable-optional-counters, dst: /usr/libexec/otelrdma/enable-optional-counters}
   - {src: deploy/systemd/privileged.conf, dst: /usr/share/otelrdma/privileged.conf}
+  - {src: deploy/slurm/slurm-gate, dst: /usr/libexec/otelrdma/slurm-gate, file_info: {mode: 0755}}
+  - {src: deploy/slurm/slurm.conf, dst: /usr/share/otelrdma/slurm.conf}
+  - {src: deploy/node-problem-detector/*, dst: /usr/share/otelrdma/node-problem-detector/}
   - {src: deploy/prometheus/rules.yaml, dst: /usr/share/otelrdma/rules.yaml}
   - {src: deploy/grafana/dashboard.json, dst: /usr/share/otelrdma/dashboard.json}
   - {src: completions/otelrdma.bash, dst: /usr/share/bash-completion/completions/otelrdma}

@@ -33,7 +33,9 @@ func TestArchives(t *testing.T) {
 		t.Errorf("want an archive, a .deb and an .rpm for two architectures:\n%s", verified)
 	}
 	for arch, machine := range map[string]string{"amd64": "X86-64", "arm64": "AArch64"} {
-		headers := sh(t, `tar -xzf "$REPO"/dist/*_`+arch+`.tar.gz; test -s */completions/otelrdma.zsh; readelf -hl */otelrdma`)
+		headers := sh(t, `tar -xzf "$REPO"/dist/*_`+arch+`.tar.gz; test -s */completions/otelrdma.zsh
+			test -x */deploy/slurm/slurm-gate -a -s */deploy/node-problem-detector/otelrdma-monitor.json
+			readelf -hl */otelrdma`)
 		// Only a dynamically linked binary has an INTERP header.
 		if !strings.Contains(headers, machine) || strings.Contains(headers, "INTERP") {
 			t.Errorf("not a static binary for %s:\n%s", arch, headers)
@@ -41,9 +43,14 @@ func TestArchives(t *testing.T) {
 	}
 }
 
-func TestInstalledPackageDoesTheMainJob(t *testing.T) {
+// install installs the package until the test ends.
+func install(t *testing.T) {
 	sh(t, `dpkg --install "$REPO"/dist/*_$(dpkg --print-architecture).deb`)
 	t.Cleanup(func() { sh(t, "dpkg --purge otelrdma; test ! -e /usr/bin/otelrdma") })
+}
+
+func TestInstalledPackageDoesTheMainJob(t *testing.T) {
+	install(t)
 	receiver := testkit.Receiver(t)
 	output := sh(t, `/usr/bin/otelrdma version
 		test -f /usr/lib/systemd/system/otelrdma.service -a -x /usr/libexec/otelrdma/enable-optional-counters -a -f /etc/default/otelrdma
@@ -53,6 +60,21 @@ func TestInstalledPackageDoesTheMainJob(t *testing.T) {
 		t.Errorf("version: %s", output)
 	}
 	testkit.Points(testkit.ExportAt(t, receiver, 0).Points).Want(t, "port.io transmit -> 4000")
+}
+
+// The tests of test/slurm change the script's paths. This one runs it with its own.
+func TestInstalledPackageGatesJobs(t *testing.T) {
+	install(t)
+	kernel := testkit.NewKernel()
+	for _, device := range []string{"mlx5_0", "mlx5_1", "mlx5_2"} {
+		kernel.AddMLX5(device)
+	}
+	sh(t, `cd /usr/share/otelrdma
+		test -s node-problem-detector/otelrdma-monitor.json -a -s node-problem-detector/daemonset-patch.yaml
+		echo "OTELRDMA_ROOT=$ROOT" >>/etc/default/otelrdma
+		trap 'rm -r /run/otelrdma-slurm' EXIT
+		env -i SLURMD_NODENAME=gpu-07 SLURM_JOB_ID=1 SLURM_SCRIPT_CONTEXT=prolog_slurmd "$(sed -n 's/^Prolog=//p' slurm.conf)"
+		grep mlx5_2 /run/otelrdma-slurm/gpu-07.1`, "ROOT="+kernel.Tree(t, nil))
 }
 
 // This test runs the commands of docs/embedding.md, so that the manual cannot go out of date.
