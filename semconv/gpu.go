@@ -15,7 +15,8 @@ const (
 func gpuMetrics() []Metric {
 	return group(FamilyPort, ofDevice, entry{
 		DeviceGPUInfo, UpDown, "1", "/sys/bus/pci/devices, /proc/driver/nvidia/gpus",
-		"1 for each of the GPUs that are nearest to the adapter. Absent if that is not known, as in most virtual machines.",
+		"1 for each of the GPUs that are nearest to the adapter. Absent if that is not known, as in most virtual machines, " +
+			"and for a virtual function that shares no PCIe switch with a GPU. Only NVIDIA's GPUs have a UUID.",
 		keys{GPUPCIAddressKey, GPUUUIDKey, GPUDistanceKey},
 	})
 }

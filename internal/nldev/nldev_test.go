@@ -55,8 +55,12 @@ func TestOwnership(t *testing.T) {
 	got, err := answering(objects).Ownership(1)
 	values := []Counter{{"out_of_buffer", 1 << 40}}
 	want := Ownership{
-		Holdings: []Holding{{Owner: Owner{PID: 7}, Type: "qp", Count: 2}, {Owner: Owner{PID: 8}, Type: "qp", Count: 1}, {Type: "mr", Count: 2, Bytes: 4096}},
-		Sets:     []CounterSet{{ID: 1, Owner: Owner{PID: 7}, QPType: -1, Counters: values}, {ID: 2, QPType: 4, Counters: values}},
+		Holdings: []Holding{
+			{Owner: Owner{PID: 7}, Type: "qp", Count: 2, States: StateCounts{unknownState: 2}},
+			{Owner: Owner{PID: 8}, Type: "qp", Count: 1, States: StateCounts{unknownState: 1}},
+			{Type: "mr", Count: 2, Bytes: 4096},
+		},
+		Sets: []CounterSet{{ID: 1, Owner: Owner{PID: 7}, QPType: -1, Counters: values}, {ID: 2, QPType: 4, Counters: values}},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)

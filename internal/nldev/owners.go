@@ -3,6 +3,7 @@ package nldev
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/netlink"
@@ -21,6 +22,8 @@ type Holding struct {
 	Port  uint32 `json:"port,omitempty"` // 0 unless a queue pair is bound to one
 	Count uint64 `json:"count"`
 	Bytes uint64 `json:"bytes,omitempty"` // of memory regions
+	// States is for queue pairs. It is zero in a recording that was made before states were read.
+	States StateCounts `json:"states,omitzero"`
 }
 
 // CounterSet is a set of hardware counters that an administrator has bound to queue pairs.
@@ -38,7 +41,13 @@ type Ownership struct {
 	Sets     []CounterSet `json:"sets,omitempty"` // in the order of their ids
 	// SetTooLarge says that the kernel could not list the set after the last of Sets, and so none after that either.
 	SetTooLarge bool `json:"set_too_large,omitempty"`
+	// QueryFailure is the driver's error for one queue pair, at which the kernel ended their list. If it is set, there
+	// are no holdings of queue pairs, and no sets, whose owners are known only from that list.
+	QueryFailure syscall.Errno `json:"query_failure,omitempty"`
 }
+
+// ErrQueryFailed is for callers that report an [Ownership.QueryFailure].
+var ErrQueryFailed = errors.New("the kernel lists none, because the driver fails to describe one")
 
 // dumpLimit ends a dump that would keep a driver busy for too long, as the driver is asked about every queue pair.
 const dumpLimit = 30 * time.Second
@@ -87,15 +96,40 @@ func (c Conn) CounterSets(device uint32) (Ownership, error) {
 // Ownership lists a device's queue pairs, completion queues, memory regions and counter sets.
 func (c Conn) Ownership(device uint32) (Ownership, error) {
 	q := c.newOwnershipQuery(device)
-	for _, object := range []struct {
-		name          string
-		command, nest uint16
-	}{{"qp", commandQPGet, attrQPs}, {"cq", commandCQGet, attrCQs}, {"mr", commandMRGet, attrMRs}} {
-		if err := q.dump(object.command, object.nest, func(entry netlink.Attributes) { q.addObject(object.name, entry) }); err != nil {
-			return Ownership{}, err
-		}
+	if err := q.listQueuePairs(); err != nil {
+		return Ownership{}, err
+	}
+	if err := q.list("cq", commandCQGet, attrCQs); err != nil {
+		return Ownership{}, err
+	}
+	if err := q.list("mr", commandMRGet, attrMRs); err != nil {
+		return Ownership{}, err
+	}
+	if q.result.QueryFailure != 0 {
+		return q.result, nil
 	}
 	return q.withSets()
+}
+
+func (q *ownershipQuery) list(objectType string, command, nest uint16) error {
+	return q.dump(command, nest, func(entry netlink.Attributes) { q.addObject(objectType, entry) })
+}
+
+// listQueuePairs must come first. The kernel ends the list with the error of the first queue pair that the driver
+// cannot be asked about (fill_res_qp_entry_query in nldev.c), and there is no way to go on after that one. mlx5 always
+// fails for a queue pair that spreads packets over several receive queues (mlx5_ib_query_qp in hw/mlx5/qp.c).
+//
+// An error that concerns the whole device is taken for such a failure too, but the next list then meets it again.
+func (q *ownershipQuery) listQueuePairs() error {
+	err := q.list("qp", commandQPGet, attrQPs)
+	errno, isErrno := errors.AsType[syscall.Errno](err)
+	if !isErrno || q.conn.Broken() {
+		return err
+	}
+	// Part of the queue pairs must not pass for all of them.
+	clear(q.rows)
+	q.result = Ownership{QueryFailure: errno}
+	return nil
 }
 
 func (q *ownershipQuery) withSets() (Ownership, error) {
@@ -134,6 +168,7 @@ func (q *ownershipQuery) dump(command, nest uint16, add func(netlink.Attributes)
 func (q *ownershipQuery) addObject(objectType string, a netlink.Attributes) {
 	key := Holding{Type: objectType}
 	var length, number, qpType uint64
+	state := unknownState
 	for a.Next() {
 		switch a.Kind {
 		case attrPortIndex:
@@ -148,6 +183,8 @@ func (q *ownershipQuery) addObject(objectType string, a netlink.Attributes) {
 			number = a.Number()
 		case attrQPType:
 			qpType = a.Number()
+		case attrQPState:
+			state = int(min(a.Number(), uint64(unknownState)))
 		}
 	}
 	if objectType == "qp" {
@@ -160,6 +197,9 @@ func (q *ownershipQuery) addObject(objectType string, a netlink.Attributes) {
 		q.result.Holdings = append(q.result.Holdings, key)
 	}
 	q.result.Holdings[row].Count++
+	if objectType == "qp" {
+		q.result.Holdings[row].States[state]++
+	}
 	// A region that pages in the whole address space on demand claims the largest length and pins nothing.
 	if int64(length) > 0 {
 		q.result.Holdings[row].Bytes += length

@@ -4,9 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"syscall"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/otelrdma/otelrdma/internal/netlink"
+	"github.com/otelrdma/otelrdma/internal/netlink/netlinktest"
 )
 
 // dumper answers each dump with its datagrams, one a read, and then repeats the last for ever.
@@ -72,5 +76,37 @@ func TestObjectThatNeverFitsIsAnError(t *testing.T) {
 		if !errors.Is(err, errEntryTooLarge) || got.Holdings != nil || socket.reads != 3 {
 			t.Errorf("command %d: %+v, %v after %d reads", command, got, err, socket.reads)
 		}
+	}
+}
+
+func TestStatesOfQueuePairs(t *testing.T) {
+	var pairs [][]byte
+	for _, state := range []byte{3, 6, 3, 0, 7, 255} {
+		pairs = append(pairs, attribute(20, number(attrPID, 7), attribute(attrQPState, []byte{state})))
+	}
+	socket := &dumper{replies: map[uint16][][]byte{commandQPGet: {listing(attrQPs, pairs...), done}}}
+	got, err := (Conn{&netlink.Conn{Socket: socket}}).Ownership(1)
+	want := []Holding{{Owner: Owner{PID: 7}, Type: "qp", Count: 6, States: StateCounts{0: 1, 3: 2, 6: 1, unknownState: 2}}}
+	if diff := cmp.Diff(want, got.Holdings); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func TestFailingQueryCostsOnlyQueuePairsAndSets(t *testing.T) {
+	socket := &dumper{replies: map[uint16][][]byte{
+		commandQPGet:   {listing(attrQPs, pair(1, 7, 2)), netlinktest.Refusal(syscall.ENOSYS)},
+		commandMRGet:   {listing(attrMRs, attribute(41, number(attrMRLength, 4096))), done},
+		commandStatGet: {listing(attrSets, set(4, pair(1, 0, 0))), done},
+	}}
+	conn := Conn{&netlink.Conn{Socket: socket}}
+	got, err := conn.Ownership(1)
+	want := Ownership{Holdings: []Holding{{Type: "mr", Count: 1, Bytes: 4096}}, QueryFailure: syscall.ENOSYS}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+
+	// A device that has gone refuses every list.
+	if _, err := answering(netlinktest.Refusal(syscall.EINVAL)).Ownership(1); !errors.Is(err, syscall.EINVAL) {
+		t.Errorf("got %v, want EINVAL", err)
 	}
 }

@@ -97,11 +97,12 @@ func keepOwnership(names *redact.Names, key string, ownership Ownership) Ownersh
 	owner := func(o Owner) Owner { return Owner{PID: o.PID, Module: o.Module} }
 	return Ownership{
 		Holdings: redact.Each(ownership.Holdings, func(h Holding) Holding {
-			return Holding{Owner: owner(h.Owner), Type: h.Type, Port: h.Port, Count: h.Count, Bytes: h.Bytes}
+			return Holding{Owner: owner(h.Owner), Type: h.Type, Port: h.Port, Count: h.Count, Bytes: h.Bytes, States: h.States}
 		}),
 		Sets: redact.Each(ownership.Sets, func(s CounterSet) CounterSet {
 			return CounterSet{ID: s.ID, Port: s.Port, Owner: owner(s.Owner), QPType: s.QPType, Counters: KeepCounters(names, key, s.Counters)}
 		}),
-		SetTooLarge: ownership.SetTooLarge,
+		SetTooLarge:  ownership.SetTooLarge,
+		QueryFailure: ownership.QueryFailure,
 	}
 }

@@ -37,6 +37,7 @@ const (
 	attrQPs          = 19
 	attrQPNumber     = 21
 	attrQPType       = 26
+	attrQPState      = 27
 	attrPID          = 28
 	attrKernelName   = 29
 	attrCQs          = 35

@@ -155,7 +155,7 @@ func (k *Kernel) addOwnersAndPod() {
 	owner := nldev.Owner{PID: pid}
 	k.Sockets.Ownership.Set("1", Value(nldev.Ownership{
 		Holdings: []nldev.Holding{
-			{Owner: owner, Type: "qp", Port: 1, Count: 1},
+			{Owner: owner, Type: "qp", Port: 1, Count: 1, States: nldev.StateCounts{3: 1}},
 			{Owner: nldev.Owner{Module: "nvme_rdma"}, Type: "mr", Count: 2, Bytes: 4096},
 		},
 		Sets: []nldev.CounterSet{{ID: 1, Port: 1, Owner: owner, QPType: 2, Counters: Counters("out_of_buffer 1")}},

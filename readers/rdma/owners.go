@@ -3,6 +3,7 @@ package rdma
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"strconv"
 
 	"github.com/otelrdma/otelrdma/internal/cgroup"
@@ -53,6 +54,9 @@ type Ownership struct {
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
 var ErrSetTooLarge = errors.New("one has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
 
+// statesHandle has a name of its own so that the field which embeds it in Device is not exported.
+type statesHandle = nldev.StatesHandle //nolint:unused // Device embeds it.
+
 // qpTypes names the values of enum ib_qp_type in include/rdma/ib_verbs.h.
 var qpTypes = map[int]string{
 	0: "smi", 1: "gsi", 2: "rc", 3: "uc", 4: "ud", 5: "raw_ipv6", 6: "raw_ethertype",
@@ -63,6 +67,7 @@ var qpTypes = map[int]string{
 // take seconds; it may run beside the device's other methods.
 //
 // With [ErrSetTooLarge] it returns all holdings, and the sets whose IDs are below that of the large one.
+// If the driver fails to describe a queue pair, it returns an error and the holdings of the other types.
 func (d *Device) Owners() (Ownership, error) {
 	if !d.hasIndex {
 		return Ownership{}, d.netlinkErr
@@ -80,6 +85,7 @@ func (d *Device) Owners() (Ownership, error) {
 		}
 		return owner
 	}
+	nldev.KeepStates(d, ownership.Holdings)
 	var holdings []Holding
 	for _, h := range ownership.Holdings {
 		holdings = append(holdings, Holding{Owner: describe(h.Owner), Type: h.Type, Port: int(h.Port), Count: h.Count, Bytes: h.Bytes})
@@ -97,6 +103,14 @@ func (d *Device) Owners() (Ownership, error) {
 			Subject: "counter sets of " + d.Name(), Cause: ErrSetTooLarge,
 			Remedy: "bind fewer queue pairs to a set: 'rdma statistic qp set link DEVICE/PORT auto type,pid on' gives each process its own, " +
 				"and 'auto off' binds no more",
+		}
+	}
+	if ownership.QueryFailure != 0 {
+		// The number is given only as text. One such as ENOSYS would make the error pass for one of absence.
+		err = &fault.Error{
+			Subject: "queue pairs of " + d.Name(),
+			Cause:   fmt.Errorf("%w (%s)", nldev.ErrQueryFailed, ownership.QueryFailure.Error()),
+			Remedy:  "they and their counter sets are reported again when 'rdma resource show qp' works; look in the kernel's log for the driver",
 		}
 	}
 	return Ownership{Holdings: holdings, Sets: sets}, err

@@ -141,18 +141,7 @@ func (v *Verbs) createQueuePair(qpType, sendSlots uint32) (handle, number uint32
 // QueuePair makes a reliable connection's queue pair on port 1, and returns its number.
 func (v *Verbs) QueuePair() uint32 {
 	handle, number := v.createQueuePair(reliableConnection, 1)
-	const (
-		stateInit             = 1
-		port                  = 1
-		stateAccessKeyAndPort = 0x39
-	)
-	request := make([]uint64, 15)
-	request[0] = header(modifyQP, 2*len(request), 0)
-	// These are the words of struct ib_uverbs_modify_qp that hold the handle and the mask, the state, and the port.
-	request[9] = pair(handle, stateAccessKeyAndPort)
-	request[13] = stateInit
-	request[14] = port
-	v.write(modifyQP, request)
+	v.change(queuePairChange{Handle: handle, Mask: maskInit, State: stateInit, Port: 1})
 	return number
 }
 

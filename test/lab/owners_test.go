@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -118,6 +119,70 @@ func TestOwners(t *testing.T) {
 	stop()
 	l.want("owner.resource.count qp trainer -> 3", "owner.memory.usage trainer -> 1048576")
 	l.log.Want(t)
+}
+
+// openVerbs opens a device in the test's own process, whose name is lab.test, until the test ends.
+func openVerbs(t *testing.T, device string) *guest.Verbs {
+	t.Helper()
+	verbs := guest.OpenVerbs(device)
+	guest.Must(t, verbs.Err)
+	t.Cleanup(func() { _ = syscall.Close(verbs.FD) })
+	return verbs
+}
+
+// statesByRDMATool returns expectations of how many queue pairs a device has in each state, as iproute2 lists them.
+func statesByRDMATool(t *testing.T, device string) string {
+	t.Helper()
+	listing := guest.Sh(t, "rdma resource show qp | grep 'link %s/'", device)
+	var want []string
+	for _, state := range []string{"RESET", "INIT", "RTR", "RTS", "SQD", "SQE", "ERR"} {
+		value := "none"
+		if count := strings.Count(listing, " state "+state+" "); count > 0 {
+			value = strconv.Itoa(count)
+		}
+		want = append(want, fmt.Sprintf("sum owner.queue_pairs %s %s -> %s", device, strings.ToLower(state), value))
+	}
+	return strings.Join(want, "\n")
+}
+
+func TestQueuePairWhoseConnectionFails(t *testing.T) {
+	guest.SoftRoCE(t)
+	spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 3 0")
+	verbs := openVerbs(t, "rxe0")
+	send := verbs.ConnectToNobody()
+	verbs.ConnectToNobody()
+	guest.Must(t, verbs.Err)
+	l := startLibrary(t, instrument.WithDevices("rxe0"), instrument.WithOwners())
+	l.until("owner.queue_pairs lab.test rts", 2)
+	l.want(statesByRDMATool(t, "rxe0"), "owner.queue_pairs lab.test err -> none", "owner.queue_pairs trainer init "+podOne+" -> 3")
+
+	send()
+	guest.Must(t, verbs.Err)
+	l.until("owner.queue_pairs lab.test err", 1)
+	l.want(statesByRDMATool(t, "rxe0"), "owner.queue_pairs lab.test rts number=1 -> 1", "owner.resource.count lab.test qp -> 2")
+	l.log.Want(t)
+}
+
+func TestQueuePairStatesOfMLX5(t *testing.T) {
+	port := guest.AddPort(t, guest.RoCE)
+	verbs := openVerbs(t, "mlx5_0")
+	verbs.QueuePair()
+	verbs.QueuePair()
+	verbs.QueuePairInError()
+	verbs.Region(4096)
+	guest.Must(t, verbs.Err)
+	points, _ := show(t, "otelrdma show --devices mlx5_0 --owners")
+	points.Want(t, statesByRDMATool(t, "mlx5_0"), "owner.queue_pairs lab.test init -> 2", "owner.queue_pairs lab.test err -> 1")
+
+	// The kernel ends its list at the first queue pair that the firmware refuses to describe.
+	port.Fail(guest.QueryQP)
+	points, messages := show(t, "otelrdma show --devices mlx5_0 --owners")
+	points.Want(t, "owner.queue_pairs -> none", "owner.resource.count qp -> none",
+		"owner.resource.count lab.test cq -> 1", "owner.memory.usage lab.test -> 4096", "reader.errors mlx5_0 -> 1")
+	if !strings.Contains(messages, "queue pairs of mlx5_0") {
+		t.Errorf("the messages do not name the cause: %s", messages)
+	}
+	port.Release()
 }
 
 // newestCounterSet returns the block of the model that holds the counter set with the highest number.

@@ -91,15 +91,22 @@ type prometheus struct {
 	address string
 }
 
+// startPrometheus scrapes a Collector, and evaluates the rules that we ship.
 func startPrometheus(t *testing.T, target string) prometheus {
-	p := prometheus{t, freeAddress(t)}
-	start(t, nil, filepath.Join(os.Getenv("PROMETHEUS_BIN"), "prometheus"), "--web.listen-address="+p.address, "--storage.tsdb.path="+t.TempDir(), "--config.file="+file(t, `
+	p := startPrometheusWith(t, file(t, `
 global: {scrape_interval: 1s, evaluation_interval: 1s}
 rule_files: [%q]
 scrape_configs:
   - {job_name: collector, honor_labels: true, static_configs: [{targets: [%q]}]}
 `, testkit.Repository("deploy/prometheus/rules.yaml"), target))
 	p.await("up", "1")
+	return p
+}
+
+func startPrometheusWith(t *testing.T, config string) prometheus {
+	p := prometheus{t, freeAddress(t)}
+	program := filepath.Join(os.Getenv("PROMETHEUS_BIN"), "prometheus")
+	start(t, nil, program, "--web.listen-address="+p.address, "--storage.tsdb.path="+t.TempDir(), "--config.file="+config)
 	return p
 }
 

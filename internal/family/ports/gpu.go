@@ -39,15 +39,6 @@ type gpuInventory struct {
 	uuids gpuUUIDs
 }
 
-// gpuVersion changes whenever the inventory may have.
-type gpuVersion struct {
-	scans, uuidsFound int
-}
-
-func (i *gpuInventory) version() gpuVersion {
-	return gpuVersion{scans: i.scans, uuidsFound: i.uuids.foundSoFar()}
-}
-
 func (i *gpuInventory) scan(h *host.Host) {
 	i.scanTimer.restart()
 	i.scans++
@@ -59,16 +50,21 @@ func (i *gpuInventory) scan(h *host.Host) {
 type adapter struct {
 	name       string
 	pciAddress string
+
+	// These are the result of the last search for its nearest GPUs.
+	gpus     []topology.GPU
+	distance topology.Distance
+	err      error
 }
 
 // nearestGPUsReader reports the nearest GPUs of one list of devices. A new list gets a new reader.
 type nearestGPUsReader struct {
 	*view
-	adapters []adapter
+	adapters []*adapter
 	// uuids is its child, while the UUID of a GPU has yet to be asked for.
 	uuids *collect.Source
-	// reported is the version of the inventory that its series show. It is zero before the first read.
-	reported gpuVersion
+	// placedAfter is the number of the scan from which the adapters have their GPUs, or 0 before the first read.
+	placedAfter int
 }
 
 func (v *view) newNearestGPUs() *collect.Source {
@@ -76,43 +72,42 @@ func (v *view) newNearestGPUs() *collect.Source {
 	for _, name := range slices.Sorted(maps.Keys(v.deviceByName)) {
 		// A device that the filters leave out has no address here.
 		if address := v.deviceByName[name].pciAddress; address != "" {
-			r.adapters = append(r.adapters, adapter{name: name, pciAddress: address})
+			r.adapters = append(r.adapters, &adapter{name: name, pciAddress: address})
 		}
 	}
 	if len(r.adapters) == 0 {
 		return nil
 	}
-	return v.slowed(&collect.Source{
+	return &collect.Source{
 		Key:       "nearest GPUs",
 		Family:    v.family,
 		Schedule:  schedule.Settings{Rank: schedule.Second, Lane: &v.hostGPUs.scanLane},
 		Secondary: true,
 		Read:      r.read,
-	})
+	}
 }
 
 // wholeHost is our own view of the host. PCI functions belong to no network namespace, so it serves every view.
 func (s *shared) wholeHost() *host.Host { return host.Of(s.Host) }
 
+// read reports at every collection, so that a UUID shows as soon as it is known. Between scans it asks the host nothing.
 func (r *nearestGPUsReader) read(out *collect.Output) error {
 	inventory := &r.hostGPUs
 	// What brings a new adapter may bring a new GPU. A pod's devices are not new, though: they have only been moved.
-	devicesChanged := r.reported == gpuVersion{} && r.isOwn()
+	devicesChanged := r.placedAfter == 0 && r.isOwn()
 	if devicesChanged || inventory.scanTimer.isDue(r.wholeHost()) {
 		inventory.scan(r.wholeHost())
 	}
-	version := inventory.version()
-	if version == r.reported {
-		out.Defer()
-		return nil
+	if r.placedAfter != inventory.scans {
+		r.placedAfter = inventory.scans
+		for _, a := range r.adapters {
+			a.gpus, a.distance, a.err = r.findNearest(a.pciAddress)
+		}
 	}
-	r.reported = version
 
 	out.Fail(inventory.scanErr)
-	if len(inventory.gpus) == 0 {
-		return nil
-	}
 	for _, a := range r.adapters {
+		out.Fail(a.err)
 		r.report(out, a)
 	}
 	// The checks look at the distance alone, and that is no reason to wake a GPU.
@@ -122,36 +117,41 @@ func (r *nearestGPUsReader) read(out *collect.Output) error {
 	return nil
 }
 
-func (r *nearestGPUsReader) report(out *collect.Output, a adapter) {
-	position, err := topology.Locate(r.wholeHost(), a.pciAddress)
+func (r *nearestGPUsReader) findNearest(address string) ([]topology.GPU, topology.Distance, error) {
+	if len(r.hostGPUs.gpus) == 0 {
+		return nil, topology.UnknownDistance, nil
+	}
+	position, err := topology.Locate(r.wholeHost(), address)
 	if err != nil {
-		out.Fail(err)
-		return
+		return nil, topology.UnknownDistance, err
 	}
 	gpus, distance := topology.NearestGPUs(position, r.hostGPUs.gpus)
-	if !distance.IsNear() && !r.reportsFarGPUs(a) {
-		return
+	if !distance.IsNear() && !r.reportsFarGPUs(address) {
+		return nil, topology.UnknownDistance, nil
 	}
-	labels := out.Labels().
-		Text(semconv.DeviceNameKey, a.name).
-		Text(semconv.PodUIDKey, r.podUID).
-		Int(semconv.NamespaceKey, r.namespace).
-		Text(semconv.GPUDistanceKey, distanceNames[distance])
-	for _, gpu := range gpus {
-		ofGPU := labels.
+	return gpus, distance, nil
+}
+
+func (r *nearestGPUsReader) report(out *collect.Output, a *adapter) {
+	for _, gpu := range a.gpus {
+		labels := out.Labels().
+			Text(semconv.DeviceNameKey, a.name).
+			Text(semconv.PodUIDKey, r.podUID).
+			Int(semconv.NamespaceKey, r.namespace).
+			Text(semconv.GPUDistanceKey, distanceNames[a.distance]).
 			Text(semconv.GPUPCIAddressKey, gpu.Address).
 			Text(semconv.GPUUUIDKey, r.hostGPUs.uuids.of(gpu))
-		out.Level(r.metrics.gpu, ofGPU, 1)
+		out.Level(r.metrics.gpu, labels, 1)
 	}
 }
 
 // reportsFarGPUs says whether an adapter that shares no switch with a GPU gets any series.
-func (r *nearestGPUsReader) reportsFarGPUs(a adapter) bool {
+func (r *nearestGPUsReader) reportsFarGPUs(address string) bool {
 	if r.hostGPUs.scanErr != nil {
 		return false // The function that could not be read may be a nearer GPU.
 	}
 	// There can be hundreds of virtual functions, and each would be equally far from many GPUs.
-	return !topology.PCIFunction(r.wholeHost(), a.pciAddress).IsVirtualFunction()
+	return !topology.PCIFunction(r.wholeHost(), address).IsVirtualFunction()
 }
 
 var distanceNames = [...]string{

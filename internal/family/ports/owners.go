@@ -8,6 +8,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/cgroup"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
@@ -60,8 +61,9 @@ func (r *ownersReader) ownerLabels(out *collect.Output, owner rdma.Owner, portNu
 
 func (r *ownersReader) read(out *collect.Output) error {
 	ownership, err := r.rdma.Owners()
-	// A set that is too large cuts only the list of sets short. The holdings are complete.
-	if err != nil && !errors.Is(err, rdma.ErrSetTooLarge) {
+	// A set that is too large cuts only the list of sets short. A failed query costs the queue pairs and all sets.
+	queryFailed := errors.Is(err, nldev.ErrQueryFailed)
+	if err != nil && !errors.Is(err, rdma.ErrSetTooLarge) && !queryFailed {
 		return err
 	}
 	r.reportHoldings(out, ownership.Holdings)
@@ -69,16 +71,28 @@ func (r *ownersReader) read(out *collect.Output) error {
 	noteUnnamedJobs(out, ownership.Holdings)
 	if r.Wants(r.metrics.ownerCounter) {
 		r.reportSets(out, ownership.Sets, err)
+	} else if queryFailed {
+		out.Fail(err)
 	}
 	return nil
 }
 
+// queuePairStates names the entries of [nldev.StateCounts].
+var queuePairStates = [len(nldev.StateCounts{})]string{"reset", "init", "rtr", "rts", "sqd", "sqe", "err", "unknown"}
+
+// reportHoldings takes the result of the last call of Owners.
 func (r *ownersReader) reportHoldings(out *collect.Output, holdings []rdma.Holding) {
-	for _, holding := range holdings {
+	states := nldev.LastStates(r.rdma)
+	for i, holding := range holdings {
 		labels := r.ownerLabels(out, holding.Owner, holding.Port)
 		out.Level(r.metrics.ownerResources, labels.Text(semconv.ResourceTypeKey, holding.Type), holding.Count)
 		if holding.Type == "mr" { // Only memory regions have a size.
 			out.Level(r.metrics.ownerMemory, labels, holding.Bytes)
+		}
+		for state, count := range states[i] {
+			if count > 0 {
+				out.Level(r.metrics.ownerQueuePairs, labels.Text(semconv.QPStateKey, queuePairStates[state]), count)
+			}
 		}
 	}
 }
