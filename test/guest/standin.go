@@ -4,6 +4,7 @@ package guest
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -55,13 +56,68 @@ func (s *StandIn) AddOnPCI(name, address string) {
 	s.slots++
 }
 
+// AddWithCable adds a physical function that can send management datagrams to a switch; see [StandIn.SetSwitch].
+// It has a umad device while ib_umad is loaded.
+func (s *StandIn) AddWithCable(name string) {
+	s.t.Helper()
+	s.do("add-with-cable %d %s", s.slots, name)
+	s.slots++
+}
+
+// AddVFWithCable adds a virtual function that could send them too.
+func (s *StandIn) AddVFWithCable(name string, parent int) {
+	s.t.Helper()
+	s.do("add-with-cable %d %s %d", s.slots, name, parent)
+	s.slots++
+}
+
+// SetSwitch says where a device's cable leads. A description of 64 bytes has no NUL at its end.
+func (s *StandIn) SetSwitch(slot int, guid uint64, port int, description string) {
+	s.t.Helper()
+	s.do("switch %d %x %d %s", slot, guid, port, description)
+}
+
+// SilenceSwitch makes a device's switch drop every datagram, as one does that demands a management key, or answer again.
+func (s *StandIn) SilenceSwitch(slot int, silent bool) {
+	s.t.Helper()
+	if silent {
+		s.do("silent %d 1", slot)
+	} else {
+		s.do("silent %d 0", slot)
+	}
+}
+
+// SetLink sets a port's state and physical state, by the kernel's numbers. No counter moves with them.
+func (s *StandIn) SetLink(slot, state, physicalState int) {
+	s.t.Helper()
+	s.do("link %d %d %d", slot, state, physicalState)
+}
+
+// SetLinkErrors sets a port's link_downed and link_error_recovery.
+func (s *StandIn) SetLinkErrors(slot, downed, recoveries int) {
+	s.t.Helper()
+	s.do("link-errors %d %d %d", slot, downed, recoveries)
+}
+
+// Datagrams describes each datagram that the device in a slot has ever sent, in their order, as in
+// "class=0x81 method=0x01 attribute=0x11 hops=1".
+func (s *StandIn) Datagrams(slot int) (datagrams []string) {
+	s.t.Helper()
+	for line := range strings.SplitSeq(ReadFile(s.t, "/proc/lab_hca"), "\n") {
+		if datagram, found := strings.CutPrefix(line, fmt.Sprintf("datagram %d ", slot)); found {
+			datagrams = append(datagrams, datagram)
+		}
+	}
+	return datagrams
+}
+
 // Remove removes a device.
 func (s *StandIn) Remove(slot int) {
 	s.t.Helper()
 	s.do("remove %d", slot)
 }
 
-// SetPackets sets a device's packet counters. All of its other counters are fixed.
+// SetPackets sets a device's packet counters.
 func (s *StandIn) SetPackets(slot, received, transmitted int) {
 	s.t.Helper()
 	s.do("packets %d %d %d", slot, received, transmitted)

@@ -2,8 +2,8 @@
 # Puts the guest's programs, with their libraries, into the cache.
 source "$(dirname "$0")/common.sh"
 
-packages=(busybox-static kmod dmsetup iproute2 ethtool perftest ibverbs-providers ibverbs-utils nfs-kernel-server netbase prometheus-node-exporter systemd)
-programs=(kmod dmsetup ip rdma devlink dcb ethtool ib_write_bw ibv_rc_pingpong rpc.nfsd rpc.mountd exportfs prometheus-node-exporter systemctl)
+packages=(busybox-static kmod dmsetup iproute2 ethtool perftest ibverbs-providers ibverbs-utils infiniband-diags nfs-kernel-server netbase prometheus-node-exporter systemd)
+programs=(kmod dmsetup ip rdma devlink dcb ethtool ib_write_bw ibv_rc_pingpong smpquery rpc.nfsd rpc.mountd exportfs prometheus-node-exporter systemctl)
 debian=$cache/userland-debian
 root=$cache/userland
 

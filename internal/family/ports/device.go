@@ -32,11 +32,12 @@ type device struct {
 // deviceLanes limit how many reads can be stuck in one device: one in each lane. They stay with the device when it
 // is renamed, so that a new name does not get a second read stuck.
 type deviceLanes struct {
-	counters schedule.Lane
-	link     schedule.Lane
-	owners   schedule.Lane
-	sensors  schedule.Lane
-	devlink  schedule.Lane
+	counters  schedule.Lane
+	link      schedule.Lane
+	owners    schedule.Lane
+	neighbors schedule.Lane
+	sensors   schedule.Lane
+	devlink   schedule.Lane
 	// gate keeps the other reads away while the device does not answer for its ports' counters.
 	gate schedule.Gate
 }

@@ -15,10 +15,11 @@ type port struct {
 	portPlan
 	driver *driver
 
-	// The source of the port's counters sets the next three for the sources below it.
+	// The source of the port's counters sets the next four for the sources below it.
 
 	// retrainings is the sum of link_downed and link_error_recovery. When it changes, the link's rate may have changed too.
 	retrainings atomic.Uint64
+	linkLosses  linkLosses
 	// lacksTraffic is set while sysfs hides the port's counters/, and no hardware counter gives its traffic.
 	lacksTraffic atomic.Bool
 	// firmwareRefuses is set while the firmware answers with an error when it is asked for the port's counters.

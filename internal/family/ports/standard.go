@@ -83,14 +83,14 @@ func (r *counterReader) wantsAnyStandard() bool {
 			return true
 		}
 	}
-	return r.Wants(m.io, m.packets, m.hardwareCounter, m.saturated)
+	return r.Wants(m.io, m.packets, m.hardwareCounter, m.saturated, m.neighbor)
 }
 
 // wantsStandard reports whether a file is to be read, which costs a firmware command. rdma.port.counter.saturated is
 // about all files, so it has each one read whose own metric the user has not excluded by name.
 func (r *counterReader) wantsStandard(file string) bool {
 	metric := r.standardRoute(file).metric
-	if r.Wants(metric) {
+	if r.Wants(metric) || file == "link_downed" && r.Wants(r.metrics.neighbor) {
 		return true
 	}
 	exclusions := collect.Filter{Exclude: r.Metrics.Exclude}
@@ -114,6 +114,7 @@ func (r *counterReader) readStandard(out *collect.Output, labels *collect.Labels
 		}
 	}
 	r.retrainings.Store(retrainings)
+	r.linkLosses.store(counters)
 	return readResult{counters: counters, err: err}
 }
 

@@ -1,12 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * /proc/lab_hca. Reading gives the number of commands in all, and of those that
- * hang now. Each write is one of:
+ * hang now, and then a line for each datagram that was sent. Each write is one of:
  *
  *   add SLOT NAME [PARENT-SLOT]
  *   add-on-pci SLOT NAME ADDRESS
+ *   add-with-cable SLOT NAME [PARENT-SLOT]
  *   remove SLOT
  *   packets SLOT RECEIVED TRANSMITTED
+ *   link SLOT STATE PHYSICAL-STATE
+ *   link-errors SLOT DOWNED RECOVERIES
+ *   switch SLOT GUID PORT DESCRIPTION
+ *   silent SLOT 0|1              whether the switch drops every datagram
  *   hang SLOT 0|1
  *   delay MICROSECONDS           of every command of every device
  */
@@ -55,17 +60,30 @@ static int execute(const char *line)
 	u32 slot, parent = U32_MAX;
 	struct hca *hca;
 	char word[64], address[16];
+	int rest = 0;
 
 	if (sscanf(line, "delay %llu", &hca_delay_us) == 1)
 		return 0;
 	if (sscanf(line, "add %u %63s %u", &slot, word, &parent) >= 2)
 		return add(slot, word, (struct hca_options){ .physical = in_slot(parent) });
+	if (sscanf(line, "add-with-cable %u %63s %u", &slot, word, &parent) >= 2)
+		return add(slot, word, (struct hca_options){ .physical = in_slot(parent), .has_cable = true });
 	if (sscanf(line, "add-on-pci %u %63s %15s", &slot, word, address) == 3)
 		return add_on_pci(slot, word, address);
 	if (sscanf(line, "%63s %u", word, &slot) != 2 || !in_slot(slot))
 		return -ENODEV;
 	hca = slots[slot];
 	if (sscanf(line, "packets %u %llu %llu", &slot, &hca->received_packets, &hca->transmitted_packets) == 3)
+		return 0;
+	if (sscanf(line, "link %u %u %u", &slot, &hca->state, &hca->physical_state) == 3)
+		return 0;
+	if (sscanf(line, "link-errors %u %u %u", &slot, &hca->link_downed, &hca->link_error_recovery) == 3)
+		return 0;
+	if (sscanf(line, "switch %u %llx %u %n", &slot, &hca->far.guid, &hca->far.port, &rest) == 3) {
+		strscpy_pad(hca->far.description, line + rest, sizeof(hca->far.description));
+		return 0;
+	}
+	if (sscanf(line, "silent %u %u", &slot, &hca->far.silent) == 2)
 		return 0;
 	if (sscanf(line, "hang %u %llu", &slot, &hca->hang) == 2) {
 		wake_up_all(&hca_released);
@@ -81,6 +99,7 @@ static int execute(const char *line)
 static int control_show(struct seq_file *out, void *unused)
 {
 	seq_printf(out, "commands %lld\nwaiting %lld\n", atomic64_read(&hca_commands), atomic64_read(&hca_waiting));
+	hca_show_datagrams(out);
 	return 0;
 }
 

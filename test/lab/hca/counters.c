@@ -40,6 +40,9 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 	struct hca *hca = to_hca(ib);
 	void *data = out->data + PMA_DATA_OFFSET;
 
+	/* The driver is shown every datagram that arrives, and must leave the switch's replies to ib_mad. */
+	if (in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT)
+		return IB_MAD_RESULT_SUCCESS;
 	if (in->mad_hdr.attr_id == IB_PMA_CLASS_PORT_INFO) {
 		((struct ib_class_port_info *)data)->capability_mask = IB_PMA_CLASS_CAP_EXT_WIDTH;
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
@@ -50,6 +53,12 @@ static int process_mad(struct ib_device *ib, int flags, u32 port, const struct i
 
 		traffic->port_rcv_packets = traffic->port_unicast_rcv_packets = cpu_to_be64(hca->received_packets);
 		traffic->port_xmit_packets = traffic->port_unicast_xmit_packets = cpu_to_be64(hca->transmitted_packets);
+	}
+	if (in->mad_hdr.attr_id == IB_PMA_PORT_COUNTERS) {
+		struct ib_pma_portcounters *errors = data;
+
+		errors->link_downed_counter = hca->link_downed;
+		errors->link_error_recovery_counter = hca->link_error_recovery;
 	}
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;
 }

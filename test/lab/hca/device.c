@@ -27,8 +27,8 @@ void hca_send_commands(struct hca *hca, int count)
 static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 {
 	hca_send_commands(to_hca(ib), COMMANDS_FOR_PORT_QUERY);
-	attr->state = IB_PORT_ACTIVE;
-	attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	attr->state = to_hca(ib)->state;
+	attr->phys_state = to_hca(ib)->physical_state;
 	attr->active_speed = IB_SPEED_HDR;
 	attr->active_width = IB_WIDTH_4X;
 	attr->max_mtu = attr->active_mtu = IB_MTU_4096;
@@ -42,12 +42,17 @@ static int get_port_immutable(struct ib_device *ib, u32 port, struct ib_port_imm
 	out->gid_tbl_len = 1;
 	out->pkey_tbl_len = 1;
 	out->core_cap_flags = RDMA_CORE_CAP_PROT_IB;
+	if (to_hca(ib)->has_cable) {
+		out->core_cap_flags = RDMA_CORE_PORT_IBA_IB;
+		out->max_mad_size = IB_MGMT_MAD_SIZE;
+	}
 	return 0;
 }
 
 static int query_device(struct ib_device *ib, struct ib_device_attr *attr, struct ib_udata *udata)
 {
 	attr->sys_image_guid = ib->node_guid;
+	attr->kernel_cap_flags = IBK_LOCAL_DMA_LKEY;
 	return 0;
 }
 
@@ -104,6 +109,9 @@ struct hca *hca_add(u32 slot, const char *name, const struct hca_options *option
 	}
 	hca->platform = platform;
 	hca->is_virtual = options->physical;
+	hca->has_cable = options->has_cable;
+	hca->state = IB_PORT_ACTIVE;
+	hca->physical_state = IB_PORT_PHYS_STATE_LINK_UP;
 	hca->ib.dev.parent = options->pci ? &options->pci->dev : &platform->dev;
 	hca->ib.node_type = RDMA_NODE_IB_CA;
 	hca->ib.node_guid = cpu_to_be64(0x0200000000000100ULL + slot);
@@ -111,6 +119,8 @@ struct hca *hca_add(u32 slot, const char *name, const struct hca_options *option
 	hca->ib.num_comp_vectors = 1;
 	ib_set_device_ops(&hca->ib, &device_ops);
 	ib_set_device_ops(&hca->ib, &hca_counter_ops);
+	if (hca->has_cable)
+		ib_set_device_ops(&hca->ib, &hca_queue_ops);
 
 	if (options->physical)
 		err = sysfs_create_link(&platform->dev.kobj, &options->physical->platform->dev.kobj, "physfn");
