@@ -38,7 +38,7 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.BoolVar(&o.RDSPeers, "rds-peers", false, "series for each RDS connection")
 	flags.BoolVar(&o.Owners, "owners", false, "who holds each device's objects, and the devices inside pods")
 	flags.BoolVar(&o.Optics, "optics", false, "the readings of transceivers (needs CAP_NET_ADMIN)")
-	flags.BoolVar(&o.Neighbors, "neighbors", false, "the switch and port at the far end; sends three queries on InfiniBand (needs umad, or CAP_NET_RAW)")
+	flags.BoolVar(&o.Neighbors, "neighbors", false, "the switch and port at the far end; sends two queries for each InfiniBand link-up (needs umad, or CAP_NET_RAW)")
 	flags.BoolVar(&o.UnsafeReads, "unsafe-reads", false, "also read what has crashed or stalled hosts")
 	flags.IntVar(&o.Expected.Ports, "expected-ports", 0, "for the checks: the `number` of active physical ports, at the expected speed")
 	flags.Var((*speedFlag)(&o.Expected.Speed), "expected-speed", "for the checks: the least speed of a port, such as 400G")

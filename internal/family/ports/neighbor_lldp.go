@@ -106,7 +106,7 @@ func (r *lldpReader) newOpener() *collect.Source {
 		return nil
 	})
 	source.WaitsForOthers = true
-	source.Interval = refreshInterval
+	source.Schedule.Interval = refreshInterval
 	return source
 }
 

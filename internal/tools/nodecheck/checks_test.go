@@ -117,6 +117,8 @@ func TestHealthyHosts(t *testing.T) {
 		{"a /dev of its own", infiniBandNode, func(n *node) { n.Remove("dev/infiniband") }, nil},
 		{"a sensor without a limit", infiniBandNode, put(testkit.DeviceDir("mlx5_0"), "device/hwmon/hwmon0/temp1_crit 0"), nil},
 		{"bonds", with(4, roceCompute, true), each(4, 1, func(n *node, device string) { n.bond(device, 400, "up") }), nil},
+		{"a cabled port is left out, and its uncabled sibling is not", infiniBandNode, func(n *node) { n.config.Devices.Exclude = []string{"mlx5_2"} }, nil},
+		{"most uncabled ports are left out", infiniBandNode, func(n *node) { n.config.Devices.Exclude = []string{"mlx5_[13579]", "mlx5_11"} }, nil},
 		{"a link that is recovering", infiniBandNode, port("mlx5_2", "state 5: ACTIVE_DEFER"), nil},
 	})
 }

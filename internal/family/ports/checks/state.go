@@ -47,25 +47,28 @@ func isUnusuallyDown(s *check.Snapshot, down *check.Port) bool {
 }
 
 // mostCardsHaveMoreLinks compares the sample's card with the others. Counting by cards does not mind which of a card's
-// ports has the cable. A port whose state is not known may have a link, and so counts for the sample's own card.
+// ports has the cable. A port that is missing, or whose state is not known, may have a link or not. So another card
+// has more only if it also has fewer ports without one.
 func (k kind) mostCardsHaveMoreLinks() bool {
-	own := k.count(func(p *check.Port) bool { return isSameCard(p, k.sample) && !p.IsDown() })
-	links := map[string]int{}
+	type tally struct{ links, others int }
+	cards := map[string]tally{}
 	for p := range k.all {
-		card := p.Adapter.Card()
-		count := links[card]
-		if hasLink(p) {
-			count++
+		card := cards[p.Adapter.Card()]
+		if hasLink(p) || isSameCard(p, k.sample) && !p.IsDown() {
+			card.links++
+		} else {
+			card.others++
 		}
-		links[card] = count
+		cards[p.Adapter.Card()] = card
 	}
+	own := cards[k.sample.Adapter.Card()]
 	cardsWithMore := 0
-	for _, count := range links {
-		if count > own {
+	for _, card := range cards {
+		if card.links > own.links && card.others < own.others {
 			cardsWithMore++
 		}
 	}
-	return 2*cardsWithMore > len(links)
+	return 2*cardsWithMore > len(cards)
 }
 
 // explainDown returns what is known of why a port is down, in brackets and after a space, and what to do.
