@@ -81,7 +81,7 @@ func WithOwners() Option { return option(func(s *observe.Settings) { s.Owners = 
 // WithOptics adds the readings of the transceivers in Ethernet ports. It needs CAP_NET_ADMIN.
 func WithOptics() Option { return option(func(s *observe.Settings) { s.Optics = true }) }
 
-// WithNeighbors adds the switch and the port at the other end of each cable. On InfiniBand it sends three queries to
+// WithNeighbors adds the switch and the port at the other end of each cable. On InfiniBand it sends two queries to
 // that switch each time a link comes up, and needs access to /dev/infiniband/umad*. No other option sends anything.
 // On Ethernet it listens for LLDP, and needs CAP_NET_RAW.
 func WithNeighbors() Option { return option(func(s *observe.Settings) { s.Neighbors = true }) }

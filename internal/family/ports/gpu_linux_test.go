@@ -14,7 +14,9 @@ import (
 // passesForLive is a host in memory that is read as seldom as a running kernel is. The Live itself is never read.
 type passesForLive struct{ *testkit.Kernel }
 
-func (passesForLive) Unwrap() host.Kernel { return new(host.Live) }
+var neverRead = new(host.Live)
+
+func (passesForLive) Unwrap() host.Kernel { return neverRead }
 
 const (
 	anyPCIFunction = "sys/bus/pci/devices"

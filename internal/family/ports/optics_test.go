@@ -86,6 +86,7 @@ func TestModuleThatCannotBeRead(t *testing.T) {
 			}
 
 			k.Fail("module/eth0", nil)
+			testkit.Answers[string](k, "link_down_reason").Set("eth0", testkit.Value(""))
 			k.Put("sys/class/net/eth0", "flags 0x1003", "operstate up", "carrier_changes 2")
 			c.Want("port.module.temperature -> 41.5")
 		})
