@@ -35,7 +35,8 @@ func fromLibrary(t *testing.T, temporality metric.TemporalitySelector, options .
 	rdma, err := instrument.Start(append(options,
 		instrument.WithMeterProvider(metric.NewMeterProvider(metric.WithReader(reader))),
 		instrument.WithRoot(demoRecording), instrument.WithReadTimeout(time.Minute),
-		instrument.WithPerCPU(), instrument.WithEBPF(), instrument.WithRDSPeers(), instrument.WithOwners())...)
+		instrument.WithPerCPU(), instrument.WithEBPF(), instrument.WithRDSPeers(), instrument.WithOwners(), instrument.WithOptics(),
+		instrument.WithExpectedPorts(3), instrument.WithExpectedSpeed(400e9), instrument.WithExpectedFirmware("20.*"))...)
 	testkit.Must(t, err)
 	defer rdma.Shutdown(t.Context())
 	producer.Attach(rdma)
@@ -50,7 +51,8 @@ func fromLibrary(t *testing.T, temporality metric.TemporalitySelector, options .
 
 func fromAgent(t *testing.T, binary, temporality string) []sink.Export {
 	collector := testkit.Receiver(t)
-	agent := exec.CommandContext(t.Context(), binary, "run", "--root", demoRecording, "--read-timeout", "1m", "--per-cpu", "--ebpf", "--rds-peers", "--owners")
+	agent := exec.CommandContext(t.Context(), binary, "run", "--root", demoRecording, "--read-timeout", "1m", "--per-cpu", "--ebpf", "--rds-peers", "--owners",
+		"--optics", "--expected-ports", "3", "--expected-speed", "400G", "--expected-firmware", "20.*")
 	agent.Env = []string{
 		"OTEL_EXPORTER_OTLP_ENDPOINT=" + collector.URL,
 		"OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=" + temporality,
@@ -92,7 +94,10 @@ func TestLibraryAgentAndReceiverAgree(t *testing.T) {
 	}
 
 	t.Run("cumulative", func(t *testing.T) {
-		batches, _ := scrapes(t, "root_path: "+demoRecording+"\nper_cpu: true\nebpf: true\nrds_peers: true\nowners: true", collections)
+		batches, _ := scrapes(t, "root_path: "+demoRecording+"\nper_cpu: true\nebpf: true\nrds_peers: true\nowners: true"+
+			"\noptics: true\nexpected_ports: 3\nexpected_speed: 400G\nexpected_firmware: [20.*]", collections)
+		points(t, batches[0]).Want(t, "port.module.temperature mlx5_1 -> 41.5",
+			"check.failing expected_ports -> 1", "check.failing port_speed mlx5_0 -> 1", "check.failing firmware_version mlx5_1 -> 1")
 		library := fromLibrary(t, metric.CumulativeTemporalitySelector)
 		agent := fromAgent(t, binary, "cumulative")
 		for i, batch := range batches {

@@ -96,6 +96,9 @@ func TestConfig(t *testing.T) {
 		"without_devices: 'mlx5_0 # hangs'": `"mlx5_0 # hangs"`,
 		"without_devices: mlx5_0, mlx5_1":   `" mlx5_1"`,
 		"timeout: 30":                       "timeout is only 30ns",
+		"expected_speed: NDR":               "expected_speed",
+		"expected_ports: -8":                "expected ports",
+		"expected_firmware: ['22.*, 28.*']": "one for each version",
 		"read_timeout: -1s":                 "read timeout must be positive",
 	} {
 		if _, err := load(yaml); err == nil || !strings.Contains(err.Error(), want) {

@@ -28,7 +28,7 @@ func addOptions(cmd *cobra.Command) *options {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&o.Root, "root", "", "read this `path`: a directory that holds sys/ and proc/, or a recording")
-	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording, with --ebpf, --rds-peers and --owners on by default")
+	flags.BoolVar(&o.demo, "demo", false, "play the built-in recording, with --ebpf, --rds-peers, --owners and --optics on by default")
 	addFilter(flags, &o.Families, "families", " ("+strings.Join(families.HostNames(), ", ")+")")
 	addFilter(flags, &o.Devices, "devices", "")
 	addFilter(flags, &o.Metrics, "metrics", "")
@@ -118,6 +118,7 @@ func (o *options) openDemo(flags *pflag.FlagSet) error {
 	o.EBPF = chosen.EBPF || !flags.Changed("ebpf")
 	o.RDSPeers = chosen.RDSPeers || !flags.Changed("rds-peers")
 	o.Owners = chosen.Owners || !flags.Changed("owners")
+	o.Optics = chosen.Optics || !flags.Changed("optics")
 	return nil
 }
 

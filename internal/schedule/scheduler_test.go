@@ -155,3 +155,32 @@ func TestRiskyTaskBehindALateAnswerGetsItsTurn(t *testing.T) {
 		s.wantState(risky, Fresh)
 	})
 }
+
+func TestTaskRestsForItsInterval(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		slow := s.add(s.add(nil, Settings{}), Settings{Interval: 5 * time.Minute})
+		collectAfter := func(pause time.Duration, wantStarts int) {
+			t.Helper()
+			time.Sleep(pause)
+			s.collect(timeout)
+			if slow.starts != wantStarts {
+				t.Errorf("it has started %d times, want %d", slow.starts, wantStarts)
+			}
+		}
+		collectAfter(0, 1)
+		collectAfter(4*time.Minute, 1)
+		s.wantState(slow, Fresh)
+		collectAfter(time.Minute, 2)
+
+		// A read that asked nothing has earned no rest, but one that failed has.
+		slow.outcome = Skipped
+		collectAfter(5*time.Minute, 3)
+		slow.outcome = Failed
+		collectAfter(time.Second, 4)
+		collectAfter(time.Second, 4)
+
+		s.scheduler.Wake(slow.task)
+		collectAfter(time.Second, 5)
+	})
+}

@@ -22,6 +22,14 @@ var (
 	roceState        = guest.Commands{"PTYS": 1, "QUERY_NIC_VPORT_CONTEXT": 1}
 )
 
+// temperatures returns the commands that read the sensors of the chip and the module, which Linux 6.1 does not have.
+func temperatures() guest.Commands {
+	if kernelSeries() == "6.1" {
+		return nil
+	}
+	return guest.Commands{"MTMP": 2}
+}
+
 func times(count int, commands guest.Commands) guest.Commands {
 	product := maps.Clone(commands)
 	for name := range product {
@@ -40,20 +48,26 @@ func together(parts ...guest.Commands) guest.Commands {
 	return sum
 }
 
-// The steady counts are those of docs/performance.md. The first collection also reads each port's rate, which is a port
-// query, and on RoCE the netdev's speed (7 commands) and the names of its statistics once more (4).
+// The steady counts are those of docs/performance.md. The first collection also reads what is read only every five minutes:
+// each port's rate, which is a port query, the limits of the sensors, and IPoIB's statistics (34 commands). On RoCE it
+// reads the netdev's speed (7), the names of its statistics once more (4), DCB (28) and FEC (4).
+//
+// The essential preset exports no temperatures. It reads them only then, and DCB too, for rdma.check.failing.
 func TestFirmwareCommands(t *testing.T) {
 	infiniBand := guest.AddPort(t, guest.InfiniBand)
 	roce := guest.AddPort(t, guest.RoCE)
 	type counts struct{ infiniBand, roce int }
+	sensors := temperatures().Total()
+	first := func(infiniBand, roce int) counts { return counts{infiniBand + 2*sensors, roce + 2*sensors} }
+	steady := func(infiniBand, roce int) counts { return counts{infiniBand + sensors, roce + sensors} }
 	for name, c := range map[string]struct {
 		option        instrument.Option
 		first, steady counts
 	}{
-		"default":                  {nil, counts{34, 82}, counts{29, 69}},
-		"without kept descriptors": {instrument.WithMaxOpenFiles(0), counts{34, 82}, counts{29, 69}},
-		"without ethtool":          {instrument.WithoutFamilies("ethtool"), counts{34, 35}, counts{29, 26}},
-		"essential":                {instrument.WithEssentialMetrics(), counts{20, 21}, counts{15, 12}},
+		"default":                  {nil, first(68, 114), steady(29, 69)},
+		"without kept descriptors": {instrument.WithMaxOpenFiles(0), first(68, 114), steady(29, 69)},
+		"without ethtool":          {instrument.WithoutFamilies("ethtool"), first(34, 35), steady(29, 26)},
+		"essential":                {instrument.WithEssentialMetrics(), first(20, 49), counts{15, 12}},
 		"one counter":              {instrument.WithMetrics("rdma.port.symbol_error"), counts{1, 1}, counts{1, 1}},
 		"excluded":                 {instrument.WithoutDevices("mlx5_*"), counts{0, 0}, counts{0, 0}},
 	} {
@@ -80,7 +94,7 @@ func TestWhatTheCommandsAreFor(t *testing.T) {
 		}
 	}
 	l.collect(0)
-	counters := together(times(8, trafficFile), times(13, errorFile), hardwareCounters)
+	counters := together(times(8, trafficFile), times(13, errorFile), hardwareCounters, temperatures())
 	want(infiniBand, counters, infiniBandState)
 	want(roce, counters, roceState)
 

@@ -12,6 +12,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/internal/tools/record"
+	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
@@ -95,7 +96,7 @@ func (c risingCounters) roceSecond(percent int64) {
 	// FEC corrects about one bit in 10^9.
 	c.add(103_125_000_000, "phy_statistics.phy_received_bits")
 	for lane, bits := range []int64{31, 12, 44, 19} {
-		c.add(bits, lines("phy_statistics.phy_corrected_bits_lane%d", lane), "phy_statistics.phy_corrected_bits")
+		c.add(bits, lines("phy_statistics.phy_corrected_bits_lane%d", lane), "phy_statistics.phy_corrected_bits", "phy.rs_fec_corrected_blocks")
 	}
 }
 
@@ -105,6 +106,9 @@ func BenchmarkDemoRecording(b *testing.B) {
 	infiniBand := risingCounters{guest.AddPort(b, guest.InfiniBand), map[string]int64{}}
 	roce := risingCounters{guest.AddPort(b, guest.RoCE), map[string]int64{}}
 	guest.Sh(b, "/bin/ip link set eth0 mtu 4200; ethtool -A eth0 rx off tx off; dcb pfc set dev eth0 prio-pfc 3:on")
+	guest.Sh(b, "/bin/ip address add 198.51.100.7/24 dev eth0; dcb app add dev eth0 dscp-prio 26:3")
+	guest.Sh(b, "for device in mlx5_0 mlx5_1; do echo -n demo $device >/sys/class/infiniband/$device/node_desc; done")
+	roce.port.PlugModule(transceivertest.Healthy(transceivertest.SFF8636).Memory())
 	roce.port.WaitForState("ACTIVE")
 	rds := guest.NewRDS(b, guest.AddressA, guest.AddressB, 0)
 	guest.RTRS(b, guest.AddressB, guest.AddressC)
@@ -115,6 +119,7 @@ func BenchmarkDemoRecording(b *testing.B) {
 	defer host.Close()
 	taker := record.Taker{Config: collect.DefaultConfig()}
 	testkit.Everything(&taker.Config)
+	taker.Config.Neighbors = false // The model's cables lead nowhere.
 	taker.Config.Kernel = host
 	taker.Config.ReadTimeout = patience
 	taker.Config.OnError = func(err error) { b.Error(err) }

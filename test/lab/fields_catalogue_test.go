@@ -12,6 +12,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/family/ports"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
 	"github.com/otelrdma/otelrdma/semconv"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
@@ -75,7 +76,7 @@ func TestEveryCounterIsExportedOrLeftOutByARule(t *testing.T) {
 			if layer == guest.InfiniBand {
 				cost := port.Cost(func() { listedByEthtool(t, port) })
 				if cost.Total() != ports.IPoIBStatisticsCost {
-					t.Errorf("the manual leaves out IPoIB's statistics for their %d commands, but they cost %v", ports.IPoIBStatisticsCost, cost)
+					t.Errorf("the manual says that IPoIB's statistics take %d commands, but they cost %v", ports.IPoIBStatisticsCost, cost)
 				}
 				return
 			}
@@ -116,8 +117,9 @@ func TestEveryMetricAppearsOrTheManualSaysWhoHasIt(t *testing.T) {
 	port.EnableOptionalCounters(optionalCounterNames...)
 	guest.Sh(t, "rdma statistic qp set link %s/1 auto type on", port.Device())
 	port.HoldQP()
+	port.PlugModule(transceivertest.Healthy(transceivertest.SFF8636).Memory())
 
-	a := startAgent(t, "otelrdma run --owners --per-cpu --unsafe-reads")
+	a := startAgent(t, "otelrdma run --optics --owners --per-cpu --unsafe-reads")
 	var points testkit.Points
 	guest.Until(t, "the owners have been read, which is done in the background", func() bool {
 		points = a.next()

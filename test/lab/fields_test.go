@@ -47,17 +47,17 @@ type registers struct {
 	totals   map[string]uint64 // All events that each field has counted, through wraps and clears.
 }
 
-// newRegisters also makes the driver of a RoCE port count each kind of module event a different number of times.
+// newRegisters also makes the driver count each kind of module event a different number of times.
 func newRegisters(port *guest.Function, layer guest.LinkLayer) *registers {
 	r := &registers{port: port, values: map[string]uint64{}, totals: map[string]uint64{}}
 	if layer == guest.RoCE {
 		r.optional = port.EnableOptionalCounters(optionalCounterNames...)
-		for i, event := range moduleEvents {
-			for range i + 1 {
-				port.Set("%s", event.knobs)
-				r.values[event.knobs]++
-				r.totals[event.knobs]++
-			}
+	}
+	for i, event := range moduleEvents {
+		for range i + 1 {
+			port.Set("%s", event.knobs)
+			r.values[event.knobs]++
+			r.totals[event.knobs]++
 		}
 	}
 	return r
@@ -218,7 +218,12 @@ func TestEveryMetricComesFromItsField(t *testing.T) {
 			origins := slices.Concat(standardOrigins(), hardwareOrigins(r.optional), c.statistics)
 
 			r.grow(r.fill(2))
-			a := startAgent(t, "otelrdma run --families=port,mlx5,ethtool --devices="+port.Device())
+			// These are not read at every collection, or are the kernel's own counts. Each has a test of its own.
+			elsewhere := "rdma.port.fec.blocks,rdma.port.carrier.losses,rdma.device.reporter.*,rdma.device.pcie.errors"
+			if c.layer == guest.InfiniBand {
+				elsewhere += ",rdma.port.phy.*"
+			}
+			a := startAgent(t, lines("otelrdma run --families=port,mlx5,ethtool --without-metrics='%s' --devices=%s", elsewhere, port.Device()))
 			wantReadings(t, a, "at the start", r.readings(t, origins)).Want(t, c.link, `
 				port.up -> 1
 				port.state -> 4
@@ -255,4 +260,18 @@ func TestStatisticsStandInForHiddenCounters(t *testing.T) {
 	a := startAgent(t, lines(`unshare -m sh -ec 'mkdir -p /tmp/port; cd %s; cp state phys_state rate link_layer /tmp/port; mount --bind /tmp/port $PWD; cd /
 		exec otelrdma run --metrics=rdma.port.io,rdma.port.packets --devices=%s'`, port.PortPath(""), port.Device()))
 	wantReadings(t, a, "without counters/", r.readings(t, standInOrigins()))
+}
+
+func TestPhysicalLayerOfInfiniBandComesFromItsFields(t *testing.T) {
+	port := guest.AddPort(t, guest.InfiniBand)
+	r := newRegisters(port, guest.InfiniBand)
+	r.grow(r.fill(1))
+	// The driver lists Ethernet's counters for an IPoIB netdev too, and those must be left out.
+	origins := slices.DeleteFunc(statisticsOrigins(), func(o origin) bool {
+		return !strings.HasPrefix(o.field, "phy") && !strings.HasPrefix(o.name, "module_")
+	})
+	points, _ := show(t, "otelrdma show --families=ethtool --devices="+port.Device())
+	if found := differences(points, r.readings(t, origins)); len(found) > 0 {
+		t.Error(strings.Join(found, "\n"))
+	}
 }

@@ -121,7 +121,7 @@ func (r *counterReader) addChildren(out *collect.Output) {
 	}
 	// A driver may register its sensors after its device, so they are looked for until they are there.
 	if r.sensorsSource == nil && r.readsForDevice && r.Wants(m.temperature, m.temperatureLimit) && !r.virtual && !r.driver.isSoftware() {
-		r.sensorsSource = r.newSensors(r.driver)
+		r.sensorsSource = r.newSensors()
 	}
 	if r.sensorsSource != nil {
 		out.Child(r.sensorsSource)

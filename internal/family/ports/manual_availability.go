@@ -32,14 +32,40 @@ func availabilities() []family.Availability {
 			Who:     "No driver of these kernels has it, because their RDMA core has no such file. It is read where a vendor's kernel has one, as node_exporter does.",
 		},
 		{
-			Metrics: []string{"rdma.port.member.speed"},
-			Lacking: both,
-			Who:     "Any port that runs over [a bond](topology.md#bonds) has it, on any kernel.",
+			Metrics: []string{"rdma.device.temperature", "rdma.device.temperature.limit"},
+			Lacking: []string{"6.1"},
+			Who:     "mlx5 has them in Linux 6.12. So does any driver that gives its PCI function a hwmon device.",
 		},
 		{
-			Metrics: []string{"rdma.device.pcie.path.max_speed", "rdma.device.pcie.path.max_width"},
+			Metrics: []string{"rdma.port.member.speed", "rdma.port.member.up"},
 			Lacking: both,
-			Who:     "Any adapter has them, on any kernel, if the PCIe ports between it and the root can be seen. In the lab, as in many virtual machines, they cannot.",
+			Who:     "Any port that runs over [a bond](topology.md#bonds) has them, on any kernel.",
+		},
+		{
+			Metrics: []string{"rdma.port.link_down.info"},
+			Lacking: both,
+			Who:     "mlx5 has it while an Ethernet link is down, on any kernel.",
+		},
+		{
+			Metrics: []string{"rdma.port.neighbor.info"},
+			Lacking: both,
+			Who:     "Any port has it whose [neighbor](topology.md#neighbors) answers or announces itself.",
+		},
+		{
+			Metrics: []string{"rdma.device.gpu.info"},
+			Lacking: both,
+			Who:     "Any adapter has it whose distance to the host's [GPUs](topology.md#gpus) is known.",
+		},
+		{
+			Metrics: []string{"rdma.device.pcie.path.errors"},
+			Lacking: both,
+			Who:     "Any adapter has it whose root port can be seen and has advanced error reporting. The counts stay 0 on a server whose own firmware handles those errors.",
+		},
+		{
+			Metrics: []string{"rdma.device.pcie.path.max_speed", "rdma.device.pcie.path.max_width", "rdma.device.pcie.path.degraded"},
+			Lacking: both,
+			Who:     "Any adapter has them, on any kernel, if the PCIe ports between it and the root can be seen. In the lab, as in many virtual machines, they cannot. " +
+				"The last is there only while a link is degraded.",
 		},
 		{
 			Metrics: []string{"rdma.port.hw_gauge"},

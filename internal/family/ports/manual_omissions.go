@@ -6,8 +6,8 @@ import (
 	"github.com/otelrdma/otelrdma/internal/family"
 )
 
-// IPoIBStatisticsCost is the number of firmware commands in one reading of an IPoIB netdev's statistics, none of which
-// is exported. The lab checks it.
+// IPoIBStatisticsCost is the number of firmware commands in one reading of an IPoIB netdev's statistics, of which only
+// those of the physical layer are exported. The lab checks it.
 const IPoIBStatisticsCost = 34
 
 // omissions lists the rules by which some of mlx5's ethtool statistics are not exported. The lab checks that each

@@ -3,11 +3,19 @@
 // Its sources form a tree, so that each is read only after the one above it has answered:
 //
 //	list of devices                      view.go
-//	└ device                             device.go
+//	├ nearest GPUs                       gpu.go
+//	│ └ their UUIDs                      gpu_uuids.go
+//	└ device, PCIe errors, uverbs node   device.go
+//	  ├ health reporters                 reporters.go
 //	  ├ counters of a port               counters.go
-//	  │ ├ state of the port              link.go
+//	  │ ├ state and addresses            link.go
+//	  │ │ ├ physical layer, by IPoIB     ipoib.go
+//	  │ │ ├ neighbors                    neighbor.go, neighbor_lldp.go
 //	  │ │ └ speed of its netdev          carrier.go
-//	  │ │   └ ethtool statistics         member.go
+//	  │ │   ├ ethtool statistics         member.go
+//	  │ │   ├ FEC, DCB, why it is down   ethernet.go
+//	  │ │   └ transceiver module         optics.go
+//	  │ ├ temperatures of the device     sensors.go
 //	  │ └ owners of the device           owners.go
 //	  └ names of an embedded switch's    switchdev.go
 //	    new netdevs

@@ -20,9 +20,9 @@ const sensorsPerRead = 3
 
 // sensorsReader reads a device's temperatures. Documentation/hwmon/sysfs-interface.rst describes the files.
 type sensorsReader struct {
-	*device
-	driver *driver
-	dir    string
+	// port is the one of the device's ports whose counters have answered before each read.
+	*port
+	dir string
 
 	sensors   []sensor
 	listTimer refreshTimer
@@ -41,8 +41,9 @@ type sensor struct {
 }
 
 // newSensors returns nil if the device has none.
-func (d *device) newSensors(driver *driver) *collect.Source {
-	r := &sensorsReader{device: d, driver: driver, dir: topology.DeviceClass + "/" + d.rdma.Name() + "/device/hwmon"}
+func (p *port) newSensors() *collect.Source {
+	d := p.device
+	r := &sensorsReader{port: p, dir: topology.DeviceClass + "/" + d.rdma.Name() + "/device/hwmon"}
 	if !d.kernelHost().Exists(r.dir) {
 		return nil
 	}
@@ -57,6 +58,11 @@ func (d *device) newSensors(driver *driver) *collect.Source {
 }
 
 func (r *sensorsReader) read(out *collect.Output) error {
+	// mlx5 logs each command that fails. The refusal has been reported with the port's counters.
+	if r.driver == mlx5 && r.firmwareRefuses.Load() {
+		out.Defer()
+		return nil
+	}
 	turns := min(sensorsPerRead, len(r.sensors))
 	if len(r.sensors) == 0 || r.listTimer.isDue(r.kernelHost()) {
 		r.listTimer.restart()
@@ -77,7 +83,7 @@ func (r *sensorsReader) read(out *collect.Output) error {
 		if s.err != nil || r.driver == mlx5 && s.temperature == 0 {
 			continue
 		}
-		labels := r.labels(out).Text(semconv.SensorNameKey, s.name)
+		labels := r.device.labels(out).Text(semconv.SensorNameKey, s.name)
 		out.FractionalLevel(r.metrics.temperature, labels, s.temperature)
 		if s.limit > 0 {
 			out.FractionalLevel(r.metrics.temperatureLimit, labels, s.limit)

@@ -25,5 +25,6 @@ func Use(config *collect.Config) error {
 	config.EBPF = true
 	config.RDSPeers = true
 	config.Owners = true
+	config.Optics = true
 	return nil
 }

@@ -32,7 +32,9 @@ func countSeries(d family.Descriptor, device string, essential bool) int {
 	if err := demo.Use(&config); err != nil {
 		panic(err)
 	}
-	config.Owners = false // The demo switches them on, but they are not in the default.
+	// The demo switches these on, but they are not in the default.
+	config.Owners = false
+	config.Optics = false
 	config.Essential = essential
 	config.ReadTimeout = time.Minute // A busy machine must not change the page.
 	engine, err := collect.New(config, d.Sources)

@@ -11,6 +11,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/internal/tools/nodecheck"
+	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
 )
 
 // Each case is a whole host with all of its findings, so that a false alarm fails as a miss does.
@@ -198,6 +199,36 @@ func TestDeviceFaults(t *testing.T) {
 	})
 }
 
+func TestModules(t *testing.T) {
+	// plug gives a port a module that is healthy but for one change.
+	plug := func(netdev string, change func(*transceivertest.Module)) func(*node) {
+		return func(n *node) {
+			module := transceivertest.Healthy(transceivertest.CMIS)
+			change(&module)
+			n.PlugModule(netdev, module.Memory())
+			n.config.Optics = true
+		}
+	}
+	temperature := func(celsius float64) func(*node) {
+		return plug("eth2", func(m *transceivertest.Module) { m.Temperature.Values[0] = celsius })
+	}
+	receives := func(netdev string, watts float64) func(*node) {
+		return plug(netdev, func(m *transceivertest.Module) { m.ReceivePower.Values[5] = watts })
+	}
+	runCases(t, []hostCase{
+		{"healthy", roceNode, temperature(69), nil},
+		{"warm", roceNode, temperature(75), lines("warning temperature mlx5_2/1: the module of eth2 is at 75.0 °C, where its limit is 70.0 °C")},
+		{"hot", roceNode, temperature(85), lines("failed temperature mlx5_2/1: limit is 80.0 °C")},
+		{"hot, but optics are off", roceNode, all(temperature(85), func(n *node) { n.config.Optics = false }), nil},
+		{"dim", roceNode, receives("eth2", 0.00008), lines("warning optical_power mlx5_2/1: eth2 receives -11.0 dBm on lane 5, where its module's limit is -10.0 dBm")},
+		{"too dim", roceNode, receives("eth2", 0.00001), lines("failed optical_power mlx5_2/1: -20.0 dBm")},
+		{"too bright", roceNode, receives("eth2", 0.004), lines("failed optical_power mlx5_2/1")},
+		{"a weak laser", roceNode, plug("eth2", func(m *transceivertest.Module) { m.TransmitPower.Values[0] = 0.0001 }), lines("failed optical_power mlx5_2/1: sends")},
+		{"a lane that the link does not use", roceNode, receives("eth2", 0), nil},
+		{"a port without a fibre", roceNode, receives("eth1", 0.00001), nil},
+	})
+}
+
 func TestWhatIsNotUnderstoodIsNotOK(t *testing.T) {
 	runCases(t, []hostCase{
 		{"a state", infiniBandNode, port("mlx5_2", "state banana"), lines("unknown readable mlx5_2: state", "unknown readable mlx5_2/1")},
@@ -299,4 +330,19 @@ func TestCaptures(t *testing.T) {
 	} {
 		wantFindings(t, nodecheck.Settings{Config: configFor(host.OpenDirectory(testkit.Capture(t, name)))}, "failed no_active_port")
 	}
+}
+
+func TestChecksThatTheFiltersLeaveOutAreNamed(t *testing.T) {
+	n := infiniBandNode()
+	n.Remove("dev/infiniband/uverbs2")
+	n.config.Metrics.Exclude = []string{"rdma.device.uverbs.up"}
+	wantFindings(t, nodecheck.Settings{Config: n.config}, "ok filters: leave out the checks uverbs")
+
+	// Somebody who only wants fewer series must not get a gate that is always open.
+	n.config.Metrics.Exclude = []string{"rdma.port.state"}
+	wantFindings(t, nodecheck.Settings{Config: n.config}, "failed uverbs mlx5_2", "unknown filters: leave out the checks port_down, port_init")
+
+	n.config.Metrics.Exclude = nil
+	n.config.Families.Include = []string{"rtrs"}
+	wantFindings(t, nodecheck.Settings{Config: n.config}, "ok filters: port_down")
 }

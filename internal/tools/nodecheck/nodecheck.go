@@ -61,6 +61,10 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 	config.Essential = false
 	config.Metrics.Include = []string{semconv.CheckFailing}
 	config.CheckInputs = table.Inputs()
+	notes, err := reviewFilters(table, &config)
+	if err != nil {
+		return Report{}, err
+	}
 
 	readings, err := readHost(ctx, config, settings.Watch)
 	if err != nil {
@@ -71,10 +75,9 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 	if len(readings) > 1 {
 		baselines = append(baselines, readings[0].baseline)
 	}
-	var notes []check.Finding
 	if settings.StateFile != "" {
-		var stored *check.Baseline
-		stored, notes = exchangeState(settings.StateFile, last)
+		stored, stateNotes := exchangeState(settings.StateFile, last)
+		notes = append(notes, stateNotes...)
 		if stored != nil {
 			baselines = append(baselines, stored)
 		}

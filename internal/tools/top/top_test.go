@@ -2,6 +2,7 @@ package top
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -9,6 +10,7 @@ import (
 
 	"go.opentelemetry.io/otel/attribute"
 
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -96,5 +98,13 @@ func TestNegativeValues(t *testing.T) {
 	}
 	if got, want := sparkline([]float64{-40, 0, 10}, 10, 3), "▁▁█"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestManyFindingsLeaveRoomForThePorts(t *testing.T) {
+	findings := slices.Repeat([]check.Finding{{Status: check.Failed, Place: check.Place{Device: "mlx5_0", Port: 1}, Message: "is down\x1b[2J"}}, 8)
+	lines := CheckLines(findings)
+	if len(lines) != 6 || lines[0].Text != `! failed: mlx5_0/1: is down\x1b[2J` || lines[0].Style != Alarm || !strings.Contains(lines[5].Text, "3 more") {
+		t.Errorf("%+v", lines)
 	}
 }

@@ -18,7 +18,7 @@ func All(exam *family.Examination) []family.Finding {
 		limitedDevices(exam.Env, exam.Points),
 		readWithPorts(exam, semconv.FamilyMLX5, "no device has mlx5's hardware counters"),
 		readWithPorts(exam, semconv.FamilyEthtool,
-			"no netdev's statistics were read: that takes a physical Ethernet port, and a tree of files does not have them"),
+			"no netdev's statistics were read: that takes a physical Ethernet port or an IPoIB netdev of mlx5, and a tree of files does not have them"),
 		skippedNetdevs(exam.Env, exam.Points),
 	)
 }
