@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/otelrdma/otelrdma/internal/family/families"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/internal/tools/manual"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -131,6 +132,15 @@ func TestEveryPeerMetricIsAnswered(t *testing.T) {
 		name := strings.Fields(line)[0]
 		if name != "#" && !strings.Contains(page, "\n| `"+name+"` |") {
 			t.Errorf("docs/migrating.md lacks %s", name)
+		}
+	}
+}
+
+func TestEveryCheckIsDescribed(t *testing.T) {
+	page := read(t, testkit.Repository("docs/check.md"))
+	for _, c := range families.Checks() {
+		if !regexp.MustCompile("(?m)^\\| [^|]*`" + c.Name + "`").MatchString(page) {
+			t.Errorf("docs/check.md has no row for %s", c.Name)
 		}
 	}
 }

@@ -45,7 +45,8 @@ func TestStandInIsLikeTheRealDriver(t *testing.T) {
 				guest.Must(t, err)
 			})
 		}
-		l := startLibrary(t, instrument.WithDevices(device))
+		// The stand-in has neither sensors nor a netdev.
+		l := startLibrary(t, instrument.WithDevices(device), instrument.WithoutMetrics("rdma.device.temperature*", "rdma.port.phy.*"))
 		measure("the first collection", func() { l.collect(0) })
 		measure("the second collection", func() { l.collect(0) })
 		return facts

@@ -64,7 +64,7 @@ func availabilities() []family.Availability {
 		{
 			Metrics: []string{"rdma.device.pcie.path.max_speed", "rdma.device.pcie.path.max_width", "rdma.device.pcie.path.degraded"},
 			Lacking: both,
-			Who:     "Any adapter has them, on any kernel, if the PCIe ports between it and the root can be seen. In the lab, as in many virtual machines, they cannot. " +
+			Who: "Any adapter has them, on any kernel, if the PCIe ports between it and the root can be seen. In the lab, as in many virtual machines, they cannot. " +
 				"The last is there only while a link is degraded.",
 		},
 		{

@@ -29,6 +29,8 @@ static int query_port(struct ib_device *ib, u32 port, struct ib_port_attr *attr)
 	hca_send_commands(to_hca(ib), COMMANDS_FOR_PORT_QUERY);
 	attr->state = to_hca(ib)->state;
 	attr->phys_state = to_hca(ib)->physical_state;
+	attr->lid = 2 + to_hca(ib)->platform->id;
+	attr->sm_lid = 1;
 	attr->active_speed = IB_SPEED_HDR;
 	attr->active_width = IB_WIDTH_4X;
 	attr->max_mtu = attr->active_mtu = IB_MTU_4096;
