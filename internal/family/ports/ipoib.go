@@ -34,7 +34,8 @@ func (r *linkReader) addIPoIB(out *collect.Output, linkChanged bool) {
 		return
 	}
 	h := r.kernelHost()
-	if linkChanged || r.ipoibTimer.isDue(h) {
+	// A firmware that refuses commands seems to have changed its link too, but there is nothing new to be had from it.
+	if (linkChanged || r.ipoibTimer.isDue(h)) && !r.firmwareRefuses.Load() {
 		r.ipoibTimer.restart()
 		r.ipoibSource = nil
 		if netdev := topology.IPoIBNetdev(h, r.rdma.Name(), r.Number); netdev != "" {
