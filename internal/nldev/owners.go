@@ -26,6 +26,13 @@ type Holding struct {
 	States StateCounts `json:"states,omitzero"`
 }
 
+// unknownState follows the last value of enum ib_qp_state in include/rdma/ib_verbs.h, which is IB_QPS_ERR.
+const unknownState = 7
+
+// StateCounts says how many queue pairs are in each state, by the values of enum ib_qp_state.
+// The last entry is for any other value.
+type StateCounts [unknownState + 1]uint64
+
 // CounterSet is a set of hardware counters that an administrator has bound to queue pairs.
 type CounterSet struct {
 	ID       uint32    `json:"id"`

@@ -14,8 +14,6 @@ import (
 
 // Device is an RDMA device. Slices that its methods return are valid until the method's next call.
 type Device struct {
-	statesHandle //nolint:unused // Package nldev uses it.
-
 	host  *host.Host
 	entry host.Entry
 	dir   string

@@ -32,6 +32,8 @@ type Holding struct {
 	Port  int    // 0 for all but queue pairs that have been given one
 	Count uint64
 	Bytes uint64 // of memory regions
+	// States says how many of the queue pairs are in RESET, INIT, RTR, RTS, SQD, SQE and ERR, and last in any other state.
+	States [8]uint64
 }
 
 // CounterSet holds the hardware counters of the queue pairs that an administrator has bound to it.
@@ -53,9 +55,6 @@ type Ownership struct {
 
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
 var ErrSetTooLarge = errors.New("one has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
-
-// statesHandle has a name of its own so that the field which embeds it in Device is not exported.
-type statesHandle = nldev.StatesHandle //nolint:unused // Device embeds it.
 
 // qpTypes names the values of enum ib_qp_type in include/rdma/ib_verbs.h.
 var qpTypes = map[int]string{
@@ -85,10 +84,9 @@ func (d *Device) Owners() (Ownership, error) {
 		}
 		return owner
 	}
-	nldev.KeepStates(d, ownership.Holdings)
 	var holdings []Holding
 	for _, h := range ownership.Holdings {
-		holdings = append(holdings, Holding{Owner: describe(h.Owner), Type: h.Type, Port: int(h.Port), Count: h.Count, Bytes: h.Bytes})
+		holdings = append(holdings, Holding{Owner: describe(h.Owner), Type: h.Type, Port: int(h.Port), Count: h.Count, Bytes: h.Bytes, States: h.States})
 	}
 	var sets []CounterSet
 	for _, s := range ownership.Sets {

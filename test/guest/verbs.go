@@ -27,6 +27,8 @@ type Verbs struct {
 	// queues is the memory that mlx5 wants for every queue and doorbell. No work is ever posted, so all can share it.
 	queues []byte
 	pd, cq uint32
+	// mapped has the queues that the kernel shares with us. Each keeps the context alive.
+	mapped [][]byte
 }
 
 // The commands of the write interface.

@@ -114,7 +114,16 @@ func (v *Verbs) mapSendQueue() []byte {
 	offset := pair(v.responseWord(offsetWord), v.responseWord(offsetWord+1))
 	queue, err := unix.Mmap(v.FD, int64(offset), int(v.responseWord(sizeWord)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	v.Err = errors.Join(v.Err, err)
+	v.mapped = append(v.mapped, queue)
 	return queue
+}
+
+// Close ends the context, and with it all of its objects.
+func (v *Verbs) Close() {
+	for _, queue := range v.mapped {
+		_ = unix.Munmap(queue)
+	}
+	_ = unix.Close(v.FD)
 }
 
 func (v *Verbs) gidIndex(gid netip.Addr) uint8 {

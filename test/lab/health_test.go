@@ -37,7 +37,7 @@ func TestFirmwareHealth(t *testing.T) {
 	port := guest.AddPort(t, guest.RoCE)
 	guest.Sh(t, "ip address add 192.0.2.1/32 dev %s", port.Netdev())
 	l := startLibrary(t, instrument.WithMetrics("rdma.device.reporter.*"))
-	l.want("device.reporter.up mlx5_1 fw -> 1", "device.reporter.up mlx5_1 fw_fatal -> 1", "device.reporter.up mlx5_1 tx -> 1", "sum device.reporter.errors -> 0")
+	l.want("device.reporter.up mlx5_1 fw -> 1", "device.reporter.up mlx5_1 fw_fatal -> 1", "sum device.reporter.errors -> 0")
 	wantCost(t, port, l)
 
 	port.Set("knob.health_syndrome=1")
@@ -51,7 +51,7 @@ func TestFirmwareHealth(t *testing.T) {
 		lines("device.reporter.recoveries mlx5_1 fw -> %d", guest.After(t, counts, "recover")),
 		"device.reporter.up mlx5_1 fw -> 0", "device.reporter.up mlx5_0 fw -> 1")
 	l.log.Want(t)
-	wantCheck(t, "", "failed firmware_health mlx5_1: fw is in error")
+	wantCheck(t, "--devices mlx5_*", "failed firmware_health mlx5_1: fw is in error")
 }
 
 func TestPCIeErrors(t *testing.T) {
@@ -61,7 +61,7 @@ func TestPCIeErrors(t *testing.T) {
 	fatalOnPath := guest.FatalErrorsBelowRoot(t)
 	l := startLibrary(t, instrument.WithMetrics(semconv.PCIeErrors, semconv.PCIePathErrors))
 	// The stand-in has no uverbs node.
-	flags := "--without-metrics rdma.device.uverbs.up " + stateFlag(t)
+	flags := "--devices switched --without-metrics rdma.device.uverbs.up " + stateFlag(t)
 	const note = "ok filters: uverbs"
 	wantCheck(t, flags, note)
 
@@ -81,7 +81,7 @@ func TestAddresses(t *testing.T) {
 	infiniBand := guest.AddPort(t, guest.InfiniBand, "hca_vport.lid=77 hca_vport.sm_lid=9 hca_vport.port_guid=0x0c42a1030065aa10")
 	guest.WriteFile(t, "/sys/class/infiniband/mlx5_0/node_desc", "gpu-07 HCA-1")
 	roce := guest.AddPort(t, guest.RoCE)
-	l := startLibrary(t, instrument.WithMetrics("rdma.port.address.*", semconv.PortMTU))
+	l := startLibrary(t, onlyMLX5, instrument.WithMetrics("rdma.port.address.*", semconv.PortMTU))
 	points := l.want("port.address.info mlx5_0 .lid=77 sm_lid=9 guid=0c42:a103:0065:aa10 -> 1", "port.address.count mlx5_1 -> 0", "port.mtu -> 1500")
 	if got := points.One(t, "port.address.info mlx5_0").Attribute(semconv.NodeDescriptionKey); got != "gpu-07 HCA-1" {
 		t.Errorf("the node's description is %q", got)

@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
@@ -126,7 +125,7 @@ func openVerbs(t *testing.T, device string) *guest.Verbs {
 	t.Helper()
 	verbs := guest.OpenVerbs(device)
 	guest.Must(t, verbs.Err)
-	t.Cleanup(func() { _ = syscall.Close(verbs.FD) })
+	t.Cleanup(verbs.Close)
 	return verbs
 }
 

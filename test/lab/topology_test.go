@@ -109,8 +109,8 @@ func TestInfiniBandWithIPoIB(t *testing.T) {
 		port.up -> 1
 		port.speed -> 25000000000
 		port.info InfiniBand link_width=4 -> 1
-		port.phy.* -> none
-		reader.up ethtool -> none`)
+		port.phy.crc_errors -> none
+		reader.up ethtool -> none`, lines("port.phy.corrected_bits ib0 -> %d", values["phy_statistics.phy_corrected_bits"]))
 	f.SetLink(false)
 	f.WaitForState("DOWN")
 	a.fresh().Want(t, "port.up -> 0", "port.physical_state -> 2", values.portCounters(f.Device()))

@@ -77,19 +77,17 @@ func (r *ownersReader) read(out *collect.Output) error {
 	return nil
 }
 
-// queuePairStates names the entries of [nldev.StateCounts].
-var queuePairStates = [len(nldev.StateCounts{})]string{"reset", "init", "rtr", "rts", "sqd", "sqe", "err", "unknown"}
+// queuePairStates names the entries of a holding's States.
+var queuePairStates = [len(rdma.Holding{}.States)]string{"reset", "init", "rtr", "rts", "sqd", "sqe", "err", "unknown"}
 
-// reportHoldings takes the result of the last call of Owners.
 func (r *ownersReader) reportHoldings(out *collect.Output, holdings []rdma.Holding) {
-	states := nldev.LastStates(r.rdma)
-	for i, holding := range holdings {
+	for _, holding := range holdings {
 		labels := r.ownerLabels(out, holding.Owner, holding.Port)
 		out.Level(r.metrics.ownerResources, labels.Text(semconv.ResourceTypeKey, holding.Type), holding.Count)
 		if holding.Type == "mr" { // Only memory regions have a size.
 			out.Level(r.metrics.ownerMemory, labels, holding.Bytes)
 		}
-		for state, count := range states[i] {
+		for state, count := range holding.States {
 			if count > 0 {
 				out.Level(r.metrics.ownerQueuePairs, labels.Text(semconv.QPStateKey, queuePairStates[state]), count)
 			}
