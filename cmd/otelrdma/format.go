@@ -40,7 +40,8 @@ func (f *formatFlag) String() string { return f.chosen }
 func (f *formatFlag) Type() string   { return "format" }
 
 func (f *formatFlag) Set(value string) error {
-	switch value = strings.ToLower(value); {
+	value = strings.ToLower(value)
+	switch {
 	case value == "table", value == "text": // Either word will do, since one variable serves all commands.
 		f.chosen = f.choices[0]
 	case slices.Contains(f.choices, value):

@@ -86,10 +86,11 @@ var typeProbes = []struct{ value, flagType string }{
 	{"0.5", "float"},
 	{"7", "int"},
 	{"7s", "duration"},
+	{"7G", "speed"},
 }
 
 // choices are the words that any flag with a fixed set of values takes.
-var choices = []string{"json", "table", "text"}
+var choices = []string{"json", "nagios", "npd", "table", "text"}
 
 // probeType finds a flag's type from the values that it accepts. The help cannot be used for that, because it shows a word
 // such as "globs" in the type's place.

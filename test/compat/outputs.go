@@ -11,13 +11,15 @@ import (
 	"strings"
 )
 
-// describeJSON lists the keys that show and doctor print for the recordings, with the types of their values.
+// describeJSON lists the keys that show, doctor and check print for the recordings, with the types of their values.
 func (c *checkout) describeJSON(recordings []storedRecording) (map[string]facts, error) {
 	keys := facts{}
 	for _, r := range recordings {
-		for _, command := range []string{"show", "doctor"} {
+		for _, command := range []string{"show", "doctor", "check"} {
 			// Without an endpoint doctor sends nothing. It exits with 1 for a recording that has problems.
-			result, err := c.run(playbackVariables(r, everything), command, "--format", "json")
+			// No port has this speed, so check has findings to print.
+			variables := append(playbackVariables(r, everything), "OTELRDMA_EXPECTED_SPEED=100T")
+			result, err := c.run(variables, command, "--format", "json")
 			if err != nil {
 				return nil, err
 			}

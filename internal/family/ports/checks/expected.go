@@ -11,10 +11,7 @@ import (
 
 func checkExpectedPorts(s *check.Snapshot, r check.Reporter) {
 	expected := s.Env.Expected
-	found := 0
-	for range portsWhere(s, func(p *check.Port) bool { return countsAsExpected(s, p) }) {
-		found++
-	}
+	found := countPorts(s, func(p *check.Port) bool { return countsAsExpected(s, p) })
 	if found >= expected.Ports {
 		return
 	}
@@ -24,7 +21,7 @@ func checkExpectedPorts(s *check.Snapshot, r check.Reporter) {
 	}
 
 	lacksSpeed := func(p *check.Port) bool { return expected.Speed > 0 && p.IsActive() && p.Speed == 0 }
-	if !s.Complete || anyPort(s, lacksSpeed) {
+	if !s.Complete || found+countPorts(s, lacksSpeed) >= expected.Ports {
 		r.Report(check.Unknown, check.Place{}, "run 'otelrdma doctor'", "%s, but not every port could be read", count)
 		return
 	}

@@ -130,9 +130,11 @@ func portsWhere(s *check.Snapshot, passes test) func(yield func(*check.Port) boo
 	}
 }
 
-func anyPort(s *check.Snapshot, passes test) bool {
+func countPorts(s *check.Snapshot, passes test) (count int) {
 	for range portsWhere(s, passes) {
-		return true
+		count++
 	}
-	return false
+	return count
 }
+
+func anyPort(s *check.Snapshot, passes test) bool { return countPorts(s, passes) > 0 }
