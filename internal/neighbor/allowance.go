@@ -37,6 +37,14 @@ type linkUp struct {
 	err     error
 }
 
+func (l *linkUp) isDue() bool {
+	if l.hasSent {
+		return false
+	}
+	// At boot the module may be loaded a moment after we have started, and to look for it costs next to nothing.
+	return l.triedAt.IsZero() || errors.Is(l.err, errNoModule) || time.Since(l.triedAt) >= retryAfter
+}
+
 func (a *allowance) observe(link Link) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -67,8 +75,7 @@ func (a *allowance) ask(run query) (*Neighbor, error) {
 		a.linkUp = new(linkUp)
 	}
 	current := a.linkUp
-	isDue := !current.hasSent && (current.triedAt.IsZero() || time.Since(current.triedAt) >= retryAfter)
-	if !isDue || !a.last.Up || a.asking {
+	if !current.isDue() || !a.last.Up || a.asking {
 		if current.err != nil {
 			return nil, rememberedError{current.err}
 		}

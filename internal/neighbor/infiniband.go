@@ -2,9 +2,11 @@ package neighbor
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/redact"
 )
@@ -30,7 +32,7 @@ var OfPort = host.Declare(host.Declaration[Port, *Neighbor]{
 	Key:            Port.Key,
 	RedactKey:      redactPortKey,
 	RedactAnswer:   redactNode,
-	HarmlessErrors: []error{ErrNoAnswer, ErrRefused, errBadReply, errOtherDevice},
+	HarmlessErrors: []error{ErrNoAnswer, ErrRefused, errBadReply, errNoModule, errOtherDevice},
 })
 
 // These errors of [OfPort] come from the other end. It is not asked again until the link has been down.
@@ -39,7 +41,10 @@ var (
 	ErrRefused  = errors.New("the other end refused the query")
 )
 
-var errOtherDevice = errors.New("its node in /dev/infiniband is not the device that sysfs describes")
+var (
+	errNoModule    = fmt.Errorf("%w: the module ib_umad is not loaded", fault.ErrAbsent)
+	errOtherDevice = errors.New("its node in /dev/infiniband is not the device that sysfs describes")
+)
 
 func redactPortKey(names *redact.Names, key string) string {
 	device, number, _ := strings.Cut(key, "/")

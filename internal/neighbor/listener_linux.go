@@ -77,18 +77,20 @@ func (l *listener) hear(neighbors []Neighbor) (Heard, error) {
 		l.closeSocket()
 		return Heard{}, nil
 	}
-	wasSetDown, err := l.drain(ownAddress)
+	now := time.Now()
+	wasSetDown, err := l.drain(ownAddress, now)
 	// The cable may lead elsewhere now, and nothing tells which of the queued frames came before it was moved.
 	if wasSetDown || losses != l.losses {
 		l.table = table{}
 	}
 	l.losses = losses
-	return l.table.report(time.Now(), neighbors), err
+	return l.table.report(now, neighbors), err
 }
 
-func (l *listener) drain(ownAddress []byte) (wasSetDown bool, err error) {
+// drain counts each frame's lifetime from now, so a neighbour that falls silent stays for up to one collection longer than it asked.
+func (l *listener) drain(ownAddress []byte, now time.Time) (wasSetDown bool, err error) {
 	for range maxFramesPerDrain {
-		frame, arrived, err := l.socket.receive()
+		frame, err := l.socket.receive()
 		switch {
 		case errors.Is(err, errQueueEmpty):
 			return wasSetDown, nil
@@ -97,7 +99,7 @@ func (l *listener) drain(ownAddress []byte) (wasSetDown bool, err error) {
 		case err != nil:
 			return wasSetDown, err
 		default:
-			l.table.receive(frame, ownAddress, arrived)
+			l.table.receive(frame, ownAddress, now)
 		}
 	}
 	return wasSetDown, nil

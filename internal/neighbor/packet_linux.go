@@ -3,8 +3,6 @@ package neighbor
 import (
 	"encoding/binary"
 	"errors"
-	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -29,9 +27,8 @@ const (
 // It is bound to LLDP's protocol, so other traffic costs it nothing. For the same reason it is not given the frames
 // that this host sends, such as lldpd's (dev_queue_xmit_nit in net/core/dev.c).
 type packetSocket struct {
-	fd      int
-	frame   [maxFrameSize]byte
-	control []byte
+	fd    int
+	frame [maxFrameSize]byte
 }
 
 func openPacketSocket(netdevIndex int) (*packetSocket, error) {
@@ -51,15 +48,11 @@ func openPacketSocket(netdevIndex int) (*packetSocket, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &packetSocket{fd: fd, control: make([]byte, unix.CmsgSpace(int(unsafe.Sizeof(unix.Timeval{}))))}, nil
+	return &packetSocket{fd: fd}, nil
 }
 
 func subscribe(fd, netdevIndex int) error {
 	if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, queueSize); err != nil {
-		return err
-	}
-	// A frame's lifetime runs from its arrival, which may be long before it is read.
-	if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMP, 1); err != nil {
 		return err
 	}
 	protocol := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_LLDP))
@@ -84,19 +77,15 @@ func (s *packetSocket) netdevAddress() (address []byte, isBound bool) {
 }
 
 // receive never waits. The frame is valid until the next call.
-func (s *packetSocket) receive() (frame []byte, arrived time.Time, err error) {
-	size, controlSize, _, _, err := unix.Recvmsg(s.fd, s.frame[:], s.control, 0)
+//
+// It does not say when the frame arrived. As soon as one socket asks for that, the kernel reads the clock for every
+// packet that the host receives (net_enable_timestamp in net/core/dev.c).
+func (s *packetSocket) receive() ([]byte, error) {
+	size, err := unix.Read(s.fd, s.frame[:])
 	if err != nil {
-		return nil, time.Time{}, err
+		return nil, err
 	}
-	now := time.Now()
-	if controlSize < len(s.control) {
-		return s.frame[:size], now, nil
-	}
-	// The kernel's time is the wall clock's. As an age it can be taken from the monotonic clock, which nobody sets.
-	stamp := (*unix.Timeval)(unsafe.Pointer(&s.control[unix.CmsgLen(0)]))
-	age := max(now.Sub(time.Unix(stamp.Unix())), 0)
-	return s.frame[:size], now.Add(-age), nil
+	return s.frame[:size], nil
 }
 
 // closeSoon does not wait, because leaving the group takes the RTNL lock (packet_flush_mclist in net/packet/af_packet.c).

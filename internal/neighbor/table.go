@@ -31,7 +31,7 @@ type entry struct {
 }
 
 // receive takes in an Ethernet frame of LLDP's type. ownAddress is that of the netdev.
-func (t *table) receive(frame, ownAddress []byte, arrived time.Time) {
+func (t *table) receive(frame, ownAddress []byte, now time.Time) {
 	if len(frame) < ethernetHeaderSize {
 		t.malformed = true
 		return
@@ -46,8 +46,8 @@ func (t *table) receive(frame, ownAddress []byte, arrived time.Time) {
 		t.malformed = true
 		return
 	}
-	t.expire(arrived)
-	heard := entry{Neighbor: said.Neighbor, expires: arrived.Add(said.lifetime)}
+	t.expire(now)
+	heard := entry{Neighbor: said.Neighbor, expires: now.Add(said.lifetime)}
 	known := slices.IndexFunc(t.entries, func(e entry) bool { return e.ID == said.ID && e.Port == said.Port })
 	switch {
 	case known >= 0:

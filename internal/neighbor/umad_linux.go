@@ -67,6 +67,9 @@ func openUmad(live *host.Live, port Port) (*umad, error) {
 // tell the fabric that this port runs a subnet manager.
 func findUmad(live *host.Live, port Port) (string, error) {
 	entries, err := live.List(umadClass)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", errNoModule
+	}
 	if err != nil {
 		return "", err
 	}

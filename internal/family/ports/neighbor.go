@@ -82,7 +82,10 @@ func describeLink(status rdma.Status) neighbor.Link {
 func (p *port) readInfiniBandNeighbor(out *collect.Output) error {
 	node, err := neighbor.OfPort.Ask(p.kernelHost(), p.neighborPort())
 	if fault.IsAbsent(err) {
-		out.Note(errNoUmad)
+		// A copy of sysfs has no answer either, nor has a recording that was made without the option.
+		if p.kernelHost().IsLive() {
+			out.Note(errNoUmad)
+		}
 		return nil
 	}
 	if err != nil {

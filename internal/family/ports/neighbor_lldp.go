@@ -92,17 +92,12 @@ func (r *lldpReader) read(out *collect.Output) (err error) {
 
 // newOpener returns the source that opens the socket. After a failure it tries again every five minutes.
 func (r *lldpReader) newOpener() *collect.Source {
-	var pause refreshTimer
 	source := r.newSecondarySource("listening on "+r.member.Netdev, func(out *collect.Output) error {
-		if !pause.isDue(r.kernelHost()) {
-			out.Defer()
-			return nil
-		}
 		if _, err := neighbor.Listen.Ask(r.kernelHost(), r.member); err != nil {
-			pause.restart()
 			return r.explainFailedListen(out, err)
 		}
-		r.noteSilence(out)
+		// The parent finds the socket open and drops this source, so that a later one need not wait for its rest to end.
+		out.RepeatParent()
 		return nil
 	})
 	source.WaitsForOthers = true
