@@ -5,6 +5,7 @@ package lab
 import (
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/sink"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
@@ -106,6 +108,29 @@ func TestDropInReachesADeviceInAPod(t *testing.T) {
 	guest.Sh(t, "%s rdma dev set mlx5_0 netns pod; cp /deploy/systemd/privileged.conf /etc/systemd/system/otelrdma.service.d/", s.enter)
 	points, messages := s.serve("OTELRDMA_EBPF=false")
 	points.Want(t, "port.up mlx5_0 "+podOne+" -> 1", "port.packets receive "+podOne+" -> 0")
+	if messages != "" {
+		t.Error(messages)
+	}
+}
+
+func TestDropInsForNeighborsAndOptics(t *testing.T) {
+	guest.AddPort(t, guest.RoCE).PlugModule(transceivertest.Healthy(transceivertest.SFF8636).Memory())
+	standIn := guest.LoadStandIn(t, 0)
+	guest.LoadModules(t, "ib_umad")
+	guest.Undo(t, "rmmod ib_umad")
+	standIn.AddWithCable("cabled0")
+	standIn.SetSwitch(0, 0x0c42a103000a00ff, 23, "leaf1")
+	s := startSystemd(t)
+
+	// The guest has no udev, so the test does what the rule says.
+	rule := regexp.MustCompile(`KERNEL=="(.+)", GROUP="(.+)", MODE="(.+)"`).FindStringSubmatch(guest.ReadFile(t, "/deploy/systemd/70-otelrdma-umad.rules"))
+	guest.Sh(t, "echo %[2]s:x:900: >/etc/group; chgrp %[2]s /dev/infiniband/%[1]s; chmod %[3]s /dev/infiniband/%[1]s", rule[1], rule[2], rule[3])
+	guest.Undo(t, "rm /etc/group")
+	guest.Sh(t, "cd /deploy/systemd; cp optics.conf neighbors-*.conf /etc/systemd/system/otelrdma.service.d/")
+
+	// A socket for LLDP that could not be opened on the RoCE port would leave a message.
+	points, messages := s.serve("OTELRDMA_DEVICES=mlx5_0,cabled0", "OTELRDMA_METRICS=rdma.port.neighbor.info,rdma.port.module.*")
+	points.Want(t, "port.neighbor.info cabled0 leaf1 -> 1", "port.module.temperature mlx5_0 -> 41.5")
 	if messages != "" {
 		t.Error(messages)
 	}
