@@ -11,7 +11,8 @@ contents:
   - {src: deploy/systemd/otelrdma.env, dst: /etc/default/otelrdma, type: config|noreplace, file_info: {mode: 0640}} # it may get a token
   - {src: deploy/systemd/*.service, dst: /usr/lib/systemd/system/}
   - {src: deploy/systemd/enable-optional-counters, dst: /usr/libexec/otelrdma/enable-optional-counters}
-  - {src: deploy/systemd/privileged.conf, dst: /usr/share/otelrdma/privileged.conf}
+  - {src: deploy/systemd/*.conf, dst: /usr/share/otelrdma/}
+  - {src: deploy/systemd/*.rules, dst: /usr/share/otelrdma/}
   - {src: deploy/slurm/slurm-gate, dst: /usr/libexec/otelrdma/slurm-gate, file_info: {mode: 0755}}
   - {src: deploy/slurm/slurm.conf, dst: /usr/share/otelrdma/slurm.conf}
   - {src: deploy/node-problem-detector/*, dst: /usr/share/otelrdma/node-problem-detector/}

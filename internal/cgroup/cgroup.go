@@ -19,7 +19,7 @@ type Workload struct {
 	UnnamedJob BatchSystem
 }
 
-// Parse looks at single path elements and their neighbours, and not at whole paths. That way it works for cgroup v1
+// Parse looks at single path elements and their neighbors, and not at whole paths. That way it works for cgroup v1
 // and v2, for the cgroupfs and the systemd driver, and for the "/../.." paths of a private cgroup namespace.
 // If there are several ids of one kind, it takes the innermost.
 func Parse(content string) Workload {

@@ -16,7 +16,7 @@ const (
 	HTCondor BatchSystem = "HTCondor"
 )
 
-// place is one element of a cgroup's path, with its neighbours. Those that do not exist are empty.
+// place is one element of a cgroup's path, with its neighbors. Those that do not exist are empty.
 type place struct {
 	grandparent, parent, name, child string
 }

@@ -23,13 +23,13 @@ type Heard struct {
 	// Listening is false until [Listen] has succeeded, and again if the netdev has left the network namespace since.
 	Listening bool       `json:"listening,omitempty"`
 	Neighbors []Neighbor `json:"neighbors,omitempty"`
-	// TooMany says that a neighbour has been left out since the last call, because there were [MaxNeighbors] already.
+	// TooMany says that a neighbor has been left out since the last call, because there were [MaxNeighbors] already.
 	TooMany bool `json:"too_many,omitempty"`
 	// Malformed says that a frame has been ignored since the last call, because it was not valid LLDP.
 	Malformed bool `json:"malformed,omitempty"`
 }
 
-// OfMember takes in the frames that have come since the last call, and returns the neighbours whose time has not run out.
+// OfMember takes in the frames that have come since the last call, and returns the neighbors whose time has not run out.
 // It takes no lock of the kernel's. The caller must end with [StopListening].
 var OfMember = host.Declare(host.Declaration[Member, Heard]{
 	Live:         askOfMember,

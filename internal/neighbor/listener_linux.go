@@ -12,7 +12,7 @@ import (
 // maxFramesPerDrain bounds the time that a flood can take from a collection. It is more than a socket can hold.
 const maxFramesPerDrain = 256
 
-// listener follows the neighbours of one netdev. The kernel queues their frames between collections.
+// listener follows the neighbors of one netdev. The kernel queues their frames between collections.
 type listener struct {
 	live *host.Live
 	// dir is the netdev's directory in sysfs.
@@ -87,7 +87,7 @@ func (l *listener) hear(neighbors []Neighbor) (Heard, error) {
 	return l.table.report(now, neighbors), err
 }
 
-// drain counts each frame's lifetime from now, so a neighbour that falls silent stays for up to one collection longer than it asked.
+// drain counts each frame's lifetime from now, so a neighbor that falls silent stays for up to one collection longer than it asked.
 func (l *listener) drain(ownAddress []byte, now time.Time) (wasSetDown bool, err error) {
 	for range maxFramesPerDrain {
 		frame, err := l.socket.receive()
@@ -109,7 +109,7 @@ func (l *listener) drain(ownAddress []byte, now time.Time) (wasSetDown bool, err
 func (l *listener) readLosses() uint64 {
 	losses, err := l.readNumber("/carrier_down_count")
 	if err != nil {
-		losses, _ = l.readNumber("/carrier_changes") // Without either, the neighbours still end with their lifetimes.
+		losses, _ = l.readNumber("/carrier_changes") // Without either, the neighbors still end with their lifetimes.
 	}
 	return losses
 }

@@ -81,7 +81,7 @@ func TestMalformedFrames(t *testing.T) {
 	}
 }
 
-// wantHarmless checks what must be true of a neighbour, whatever it has sent. No text was longer than maxSize on the wire.
+// wantHarmless checks what must be true of a neighbor, whatever it has sent. No text was longer than maxSize on the wire.
 func wantHarmless(t *testing.T, n Neighbor, maxSize int) {
 	t.Helper()
 	if n.ID == "" || n.Port == "" {

@@ -18,7 +18,7 @@ const (
 // nearestBridge is the group address that no bridge forwards, so that a frame to it comes from the other end of the cable.
 var nearestBridge = [macSize]byte{0x01, 0x80, 0xc2, 0x00, 0x00, 0x0e}
 
-// table has the neighbours of one netdev. The zero value is ready to use.
+// table has the neighbors of one netdev. The zero value is ready to use.
 type table struct {
 	entries   []entry
 	tooMany   bool

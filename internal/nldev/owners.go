@@ -53,9 +53,6 @@ type Ownership struct {
 	QueryFailure syscall.Errno `json:"query_failure,omitempty"`
 }
 
-// ErrQueryFailed is for callers that report an [Ownership.QueryFailure].
-var ErrQueryFailed = errors.New("the kernel lists none, because the driver fails to describe one")
-
 // dumpLimit ends a dump that would keep a driver busy for too long, as the driver is asked about every queue pair.
 const dumpLimit = 30 * time.Second
 

@@ -30,7 +30,8 @@ func (k *Kernel) PlaceFunction(place string, numaNode int, files ...string) {
 		k.Put(dir, "vendor 0x15b3", "class 0x020700", "numa_node "+strconv.Itoa(numaNode))
 		k.Put(dir, files...)
 	}
-	fromHostBridge := place[strings.Index(place, "pci"):]
+	_, afterPrefix, _ := strings.Cut(place, "pci")
+	fromHostBridge := "pci" + afterPrefix
 	k.ancestries().Set(address, Value(strings.Split(fromHostBridge, "/")))
 }
 

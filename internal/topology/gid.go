@@ -67,7 +67,8 @@ func ReadGIDs(host *host.Host, portDir string, withAddresses bool) (GIDs, error)
 		}
 
 		isFree := guidOf(gid) == "" && (gid.IsUnspecified() || gid.IsLinkLocalUnicast())
-		isAddress := !isFree && !(address.Is6() && address.IsLinkLocalUnicast())
+		isLinkLocal := address.Is6() && address.IsLinkLocalUnicast()
+		isAddress := !isFree && !isLinkLocal
 		if isFree && table.FirstAddressIndex < 0 || isAddress && len(table.Addresses) == 0 {
 			table.FirstAddressIndex = index
 			table.FirstAddressContent = content

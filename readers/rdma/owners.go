@@ -56,6 +56,9 @@ type Ownership struct {
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
 var ErrSetTooLarge = errors.New("one has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
 
+// ErrQueryFailed means that the kernel's listing of queue pairs stopped at one that the driver could not describe.
+var ErrQueryFailed = errors.New("the kernel lists none, because the driver fails to describe one")
+
 // qpTypes names the values of enum ib_qp_type in include/rdma/ib_verbs.h.
 var qpTypes = map[int]string{
 	0: "smi", 1: "gsi", 2: "rc", 3: "uc", 4: "ud", 5: "raw_ipv6", 6: "raw_ethertype",
@@ -66,7 +69,7 @@ var qpTypes = map[int]string{
 // take seconds; it may run beside the device's other methods.
 //
 // With [ErrSetTooLarge] it returns all holdings, and the sets whose IDs are below that of the large one.
-// If the driver fails to describe a queue pair, it returns an error and the holdings of the other types.
+// With [ErrQueryFailed] it returns the holdings of all types but queue pairs, and no sets.
 func (d *Device) Owners() (Ownership, error) {
 	if !d.hasIndex {
 		return Ownership{}, d.netlinkErr
@@ -107,7 +110,7 @@ func (d *Device) Owners() (Ownership, error) {
 		// The number is given only as text. One such as ENOSYS would make the error pass for one of absence.
 		err = &fault.Error{
 			Subject: "queue pairs of " + d.Name(),
-			Cause:   fmt.Errorf("%w (%s)", nldev.ErrQueryFailed, ownership.QueryFailure.Error()),
+			Cause:   fmt.Errorf("%w (%s)", ErrQueryFailed, ownership.QueryFailure.Error()),
 			Remedy:  "they and their counter sets are reported again when 'rdma resource show qp' works; look in the kernel's log for the driver",
 		}
 	}

@@ -26,7 +26,7 @@ var edits = []struct {
 		"commands: otelrdma record --count: changed from int, default 3 to int, default 4", "commands: otelrdma record -n: removed",
 	}},
 	{"reader.TrimLeadingSpace = true", "reader.LazyQuotes = true", []string{"commands: otelrdma show --devices: changed from list, default zero to string"}},
-	{`case value == "table", value == "text":`, `case value == "table":`, []string{"commands: otelrdma doctor --format=text: removed"}},
+	{`case value == "table", value == "text":`, `case value == "text":`, []string{"commands: otelrdma doctor --format=table: removed"}},
 	{`"OTEL_METRIC_EXPORT_TIMEOUT"`, `"OTEL_EXPORT_TIMEOUT"`, []string{"variables: OTEL_METRIC_EXPORT_TIMEOUT: removed"}},
 	{`mapstructure:"root_path"`, `mapstructure:"root"`, []string{"receiver-keys: root_path: removed"}},
 	{`"rdma.reader.dropped_series"`, `"rdma.reader.dropped"`, []string{"metrics: rdma.reader.dropped_series: removed"}},

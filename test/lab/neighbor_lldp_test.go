@@ -9,7 +9,7 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// longLifetime outlasts every test, so a neighbour with it never ends by expiry.
+// longLifetime outlasts every test, so a neighbor with it never ends by expiry.
 const longLifetime = 3600
 
 // awaitAdvertised has the switch repeat itself, as a real one does, until it has been heard.
@@ -24,7 +24,7 @@ func (l *library) awaitAdvertised(cable *guest.Cable, name string) {
 
 func (l *library) awaitNoNeighbor() {
 	l.t.Helper()
-	guest.Until(l.t, "the neighbour has gone", func() bool { return len(l.points().Select("port.neighbor.info")) == 0 })
+	guest.Until(l.t, "the neighbor has gone", func() bool { return len(l.points().Select("port.neighbor.info")) == 0 })
 }
 
 func TestNeighborIsHeardOverEthernet(t *testing.T) {

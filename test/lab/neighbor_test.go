@@ -15,7 +15,7 @@ import (
 	"github.com/otelrdma/otelrdma/test/guest"
 )
 
-// This file tests neighbours on InfiniBand. The datagrams pass through the kernel's own ib_umad and ib_mad to the stand-in's switch.
+// This file tests neighbors on InfiniBand. The datagrams pass through the kernel's own ib_umad and ib_mad to the stand-in's switch.
 
 const (
 	askForInfo        = "class=0x81 method=0x01 attribute=0x11 hops=1"
@@ -62,7 +62,7 @@ func startNeighbors(t *testing.T, devices string) *library {
 	return startLibrary(t, instrument.WithNeighbors(), instrument.WithDevices(devices), instrument.WithMetrics(semconv.PortNeighborInfo, "rdma.reader.*"))
 }
 
-// awaitNeighbor collects until there is such a neighbour, since a collection does not wait for a slow query.
+// awaitNeighbor collects until there is such a neighbor, since a collection does not wait for a slow query.
 func (l *library) awaitNeighbor(words string) testkit.Points {
 	l.t.Helper()
 	l.until("port.neighbor.info "+words, 1)

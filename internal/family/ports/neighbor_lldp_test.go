@@ -136,7 +136,7 @@ func TestOnlyDoctorExplainsSilence(t *testing.T) {
 		})
 	}
 	if !isExplained() {
-		t.Error("doctor does not say why there is no neighbour")
+		t.Error("doctor does not say why there is no neighbor")
 	}
 	k.Put("sys/class/net/eth0", "operstate down")
 	if isExplained() {

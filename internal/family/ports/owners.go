@@ -8,7 +8,6 @@ import (
 	"github.com/otelrdma/otelrdma/internal/cgroup"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
@@ -62,7 +61,7 @@ func (r *ownersReader) ownerLabels(out *collect.Output, owner rdma.Owner, portNu
 func (r *ownersReader) read(out *collect.Output) error {
 	ownership, err := r.rdma.Owners()
 	// A set that is too large cuts only the list of sets short. A failed query costs the queue pairs and all sets.
-	queryFailed := errors.Is(err, nldev.ErrQueryFailed)
+	queryFailed := errors.Is(err, rdma.ErrQueryFailed)
 	if err != nil && !errors.Is(err, rdma.ErrSetTooLarge) && !queryFailed {
 		return err
 	}

@@ -56,7 +56,8 @@ func listUverbs(h *host.Host) (map[string]uverbsNode, error) {
 	nodes := map[string]uverbsNode{}
 	entries, err := h.List(uverbsClass)
 	// A running kernel has the class once ib_uverbs is loaded. A copy of sysfs may just have left it out.
-	if err != nil && !(fault.IsAbsent(err) && h.IsLive()) {
+	isUnloaded := fault.IsAbsent(err) && h.IsLive()
+	if err != nil && !isUnloaded {
 		return nil, err
 	}
 	// A service or a container often has a /dev of its own without any such node, which says nothing about the host's.

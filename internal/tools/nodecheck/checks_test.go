@@ -67,17 +67,17 @@ func all(changes ...func(*node)) func(*node) {
 	}
 }
 
-// each applies a change to every so many devices from mlx5_0 on.
-func each(count, step int, change func(n *node, device string)) func(*node) {
+// each applies a change to so many devices from mlx5_0 on.
+func each(count int, change func(n *node, device string)) func(*node) {
 	return func(n *node) {
 		for i := range count {
-			change(n, fmt.Sprint("mlx5_", i*step))
+			change(n, fmt.Sprint("mlx5_", i))
 		}
 	}
 }
 
-func pcie(current, card, slot string) func(*node, string) {
-	return func(n *node, device string) { n.setPCIe(device, current, card, slot) }
+func gen5Card(current, slot string) func(*node, string) {
+	return func(n *node, device string) { n.setPCIe(device, current, slot) }
 }
 
 func besideGPU(n *node, device string) { n.PlaceNearGPU(device, n.address(device)) }
@@ -93,9 +93,9 @@ func TestHealthyHosts(t *testing.T) {
 		{"faster than expected", infiniBandNode, all(expect(8, 200), speed("mlx5_2", 200)), nil},
 		{"virtual functions", roceNode, func(n *node) { n.addVirtualFunctions(roceCompute, 24) }, nil},
 		{"a container with only virtual functions", newNode, func(n *node) { n.addVirtualFunctions(roceCompute, 3) }, nil},
-		{"Gen5 cards in Gen4 slots", infiniBandNode, each(20, 1, pcie("16 x16", "32 x16", "16 x16")), nil},
-		{"one of them in a narrow slot", infiniBandNode, all(each(20, 1, pcie("32 x16", "32 x16", "32 x16")), each(2, 1, pcie("16 x8", "32 x16", "16 x8"))), nil},
-		{"a flat virtual machine", with(8, compute, true), each(8, 1, pcie("16 x16", "32 x16", "")), nil},
+		{"Gen5 cards in Gen4 slots", infiniBandNode, each(20, gen5Card("16 x16", "16 x16")), nil},
+		{"one of them in a narrow slot", infiniBandNode, all(each(20, gen5Card("32 x16", "32 x16")), each(2, gen5Card("16 x8", "16 x8"))), nil},
+		{"a flat virtual machine", with(8, compute, true), each(8, gen5Card("16 x16", "")), nil},
 		{"one port", with(1, compute, true), nil, nil},
 		{"one card with an uncabled port", with(1, compute, true, false), nil, nil},
 		{"one card with only its second port cabled", with(1, compute, false, true), nil, nil},
@@ -111,13 +111,13 @@ func TestHealthyHosts(t *testing.T) {
 			}
 		}, nil},
 		{"one second port that does", with(7, compute, true, false), all(func(n *node) { n.addCards(1, compute, true, true) }, speed("mlx5_15", 100)), nil},
-		{"the same model away from the GPUs, slower or unused", with(10, compute, true), all(each(8, 1, besideGPU), speed("mlx5_8", 200), down("mlx5_9")), nil},
+		{"the same model away from the GPUs, slower or unused", with(10, compute, true), all(each(8, besideGPU), speed("mlx5_8", 200), down("mlx5_9")), nil},
 		{"a ninth port that is down, where eight are expected", with(9, compute, true), all(down("mlx5_8"), expect(8, 400)), nil},
 		{"an unused card of another kind", with(8, compute, true), func(n *node) { n.addCards(1, management, false, false) }, nil},
 		{"a down port that refuses its rate", infiniBandNode, func(n *node) { n.Fail(testkit.PortDir("mlx5_1")+"/rate", syscall.EINVAL) }, nil},
 		{"a /dev of its own", infiniBandNode, func(n *node) { n.Remove("dev/infiniband") }, nil},
 		{"a sensor without a limit", infiniBandNode, put(testkit.DeviceDir("mlx5_0"), "device/hwmon/hwmon0/temp1_crit 0"), nil},
-		{"bonds", with(4, roceCompute, true), each(4, 1, func(n *node, device string) { n.bond(device, 400, "up") }), nil},
+		{"bonds", with(4, roceCompute, true), each(4, func(n *node, device string) { n.bond(device, 400, "up") }), nil},
 		{"a cabled port is left out, and its uncabled sibling is not", infiniBandNode, func(n *node) { n.config.Devices.Exclude = []string{"mlx5_2"} }, nil},
 		{"most uncabled ports are left out", infiniBandNode, func(n *node) { n.config.Devices.Exclude = []string{"mlx5_[13579]", "mlx5_11"} }, nil},
 		{"a link that is recovering", infiniBandNode, port("mlx5_2", "state 5: ACTIVE_DEFER"), nil},
@@ -143,10 +143,10 @@ func TestPortFaults(t *testing.T) {
 		{"a slow link", infiniBandNode, speed("mlx5_8", 100), lines("failed port_speed mlx5_8/1: runs at 100 Gb/s, where most of its kind have 400 Gb/s")},
 		{"two, at different speeds", roceNode, all(speed("mlx5_2", 100), speed("mlx5_4", 200)), lines("failed port_speed mlx5_2/1", "failed port_speed mlx5_4/1")},
 		{"one of two cards' four", with(2, storage, true, true), speed("mlx5_3", 100), lines("failed port_speed mlx5_3/1")},
-		{"a bond has lost a member", with(4, roceCompute, true), all(each(4, 1, func(n *node, device string) { n.bond(device, 400, "up") }),
+		{"a bond has lost a member", with(4, roceCompute, true), all(each(4, func(n *node, device string) { n.bond(device, 400, "up") }),
 			func(n *node) { n.bond("mlx5_2", 200, "down") }), lines("failed bond_member mlx5_2/1: bondeth2 has lost its member eth2b")},
 		{"no address", roceNode, port("mlx5_2", "gids/2 "+noGID), lines("failed roce_address mlx5_2/1")},
-		{"no port has one", with(2, roceCompute, true), each(2, 1, func(n *node, device string) { port(device, "gids/2 "+noGID)(n) }),
+		{"no port has one", with(2, roceCompute, true), each(2, func(n *node, device string) { port(device, "gids/2 "+noGID)(n) }),
 			lines("warning roce_address mlx5_0/1", "warning roce_address mlx5_1/1")},
 		{"a smaller MTU", roceNode, put("sys/class/net/eth4", "mtu 1500"), lines("failed roce_mtu mlx5_4/1: eth4 has an MTU of 1500, where most of its kind have 4200")},
 		{"a larger one", roceNode, put("sys/class/net/eth4", "mtu 9000"), lines("warning roce_mtu mlx5_4/1")},
@@ -179,7 +179,7 @@ func TestDeviceFaults(t *testing.T) {
 	reporter := func(name string) func(*node) {
 		return func(n *node) { n.setReporter("mlx5_2", devlink.Reporter{Name: name, Port: -1, Errors: 1}) }
 	}
-	inVirtualMachine := each(8, 1, pcie("32 x16", "32 x16", ""))
+	inVirtualMachine := each(8, gen5Card("32 x16", ""))
 	runCases(t, []hostCase{
 		{"too hot", infiniBandNode, put(testkit.DeviceDir("mlx5_2"), "device/hwmon/hwmon0/temp1_input 106500"),
 			lines("failed temperature mlx5_2: asic is at 106.5 °C, where the limit is 105.0 °C")},
@@ -188,11 +188,11 @@ func TestDeviceFaults(t *testing.T) {
 		{"firmware that refuses everything", infiniBandNode, func(n *node) {
 			n.Fail(testkit.PortDir("mlx5_2")+"/*", syscall.EIO)
 		}, lines("failed unresponsive mlx5_2: only with errors", "unknown readable mlx5_2")},
-		{"a narrow PCIe link", infiniBandNode, func(n *node) { n.setPCIe("mlx5_2", "16 x8", "32 x16", "16 x16") },
+		{"a narrow PCIe link", infiniBandNode, func(n *node) { n.setPCIe("mlx5_2", "16 x8", "16 x16") },
 			lines("failed pcie_link mlx5_2: its PCIe link has 16 GT/s x8, where both ends allow 16 GT/s x16")},
-		{"in a virtual machine", with(8, compute, true), all(inVirtualMachine, func(n *node) { n.setPCIe("mlx5_2", "32 x8", "32 x16", "") }),
+		{"in a virtual machine", with(8, compute, true), all(inVirtualMachine, func(n *node) { n.setPCIe("mlx5_2", "32 x8", "") }),
 			lines("failed pcie_link mlx5_2: where most of its kind have 32 GT/s x16")},
-		{"there, but fast enough for the port", with(8, storage, true), all(inVirtualMachine, func(n *node) { n.setPCIe("mlx5_2", "32 x8", "32 x16", "") }),
+		{"there, but fast enough for the port", with(8, storage, true), all(inVirtualMachine, func(n *node) { n.setPCIe("mlx5_2", "32 x8", "") }),
 			lines("warning pcie_link mlx5_2")},
 		{"no uverbs device", infiniBandNode, func(n *node) { n.Remove("sys/class/infiniband_verbs/uverbs2") }, lines("failed uverbs mlx5_2: has no uverbs node")},
 		{"no node in /dev", infiniBandNode, func(n *node) { n.Remove("dev/infiniband/uverbs2") }, lines("failed uverbs mlx5_2: /dev/infiniband/uverbs2")},

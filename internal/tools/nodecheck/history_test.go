@@ -55,7 +55,7 @@ var rises = []hostCase{
 	{"FEC", roceNode, func(n *node) { n.setFEC("eth6", 117) }, lines("failed fec_errors mlx5_6/1: 100 in")},
 	{"ICRC", roceNode, port("mlx5_6", "hw_counters/rx_icrc_encapsulated 112"), lines("failed icrc_errors mlx5_6/1")},
 	{"retries on one rail", infiniBandNode, func(n *node) { retries(n, "mlx5_6") }, lines("failed retries_exhausted mlx5_6/1")},
-	{"on all, since a peer has died", with(2, compute, true), each(2, 1, retries), lines("warning retries_exhausted mlx5_0/1", "warning retries_exhausted mlx5_1/1")},
+	{"on all, since a peer has died", with(2, compute, true), each(2, retries), lines("warning retries_exhausted mlx5_0/1", "warning retries_exhausted mlx5_1/1")},
 	{"a fatal PCIe error", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_fatal TOTAL_ERR_FATAL 2"), lines("failed pcie_errors mlx5_6")},
 	{"a non-fatal one", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_nonfatal TOTAL_ERR_NONFATAL 3"), lines("warning pcie_errors mlx5_6")},
 	{"corrected ones", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_correctable TOTAL_ERR_COR 2000"), nil},

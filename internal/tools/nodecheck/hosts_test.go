@@ -131,8 +131,8 @@ func (n *node) setFEC(name string, uncorrectable uint64) {
 	testkit.Answers[netdev.FEC](n.Kernel, "fec").Set(name, testkit.Value(netdev.FEC{Corrected: new(uncorrectable * 1e9), Uncorrectable: &uncorrectable}))
 }
 
-// setPCIe takes rates such as "32 x16". The slot's is empty if a virtual machine hides it.
-func (n *node) setPCIe(device, current, card, slot string) {
+// setPCIe makes a device a Gen5 card. It takes rates such as "16 x8". The slot's is empty if a virtual machine hides it.
+func (n *node) setPCIe(device, current, slot string) {
 	put := func(prefix, rate string) {
 		if speed, width, isSet := strings.Cut(rate, " x"); isSet {
 			n.Write(testkit.DeviceDir(device)+"/device/"+prefix+"_link_speed", speed+".0 GT/s PCIe\n")
@@ -140,7 +140,7 @@ func (n *node) setPCIe(device, current, card, slot string) {
 		}
 	}
 	put("current", current)
-	put("max", card)
+	put("max", "32 x16")
 	put("../max", slot)
 }
 
