@@ -67,19 +67,21 @@ func TestCheckJSON(t *testing.T) {
 func TestAWrongSettingDoesNotFailTheHost(t *testing.T) {
 	root := threePorts(t)
 	for flags, want := range map[string]string{
-		"--expected-port 8":         "unknown flag",
-		"--expected-ports eight":    "--expected-ports",
-		"--expected-ports -1":       "0 or more",
-		"--expected-speed 400":      "with a unit",
-		"--expected-firmware 28.[":  "not a glob",
-		"--watch 5":                 "--watch",
-		"--timeout 1ms":             "at least",
-		"--state " + t.TempDir():    "not a regular file",
-		"--root /no/such/place":     "no such file",
-		"--without-families prot":   "matches no family",
-		"--without-metrics rdma.*":  "nothing to check",
-		"--families sdp":            "nothing to check",
-		"--expected-ports 8 mlx5_0": "mlx5_0",
+		"--expected-port 8":                 "unknown flag",
+		"--expected-ports eight":            "--expected-ports",
+		"--expected-ports -1":               "0 or more",
+		"--expected-speed 400":              "with a unit",
+		"--expected-firmware 28.[":          "not a glob",
+		"--watch 5":                         "--watch",
+		"--timeout 1ms":                     "at least",
+		"--state " + t.TempDir():            "not a regular file",
+		"--root /no/such/place":             "no such file",
+		"--without-families prot":           "matches no family",
+		"--without-metrics rdma.*":          "nothing to check",
+		"--families mlx5,ethtool":           "nothing to check",
+		"--families rds --expected-ports 8": "leave those out",
+		"--families sdp":                    "nothing to check",
+		"--expected-ports 8 mlx5_0":         "mlx5_0",
 	} {
 		runCheck(t, root, flags).want(t, exitUsage, want)
 		if r := runCheck(t, root, flags+" --format npd").want(t, exitUsage); strings.Count(r.stdout, "\n") != 1 {

@@ -25,6 +25,9 @@ type Baseline struct {
 type ActivePort struct {
 	Place
 	PCIAddress string `json:"pci_address,omitempty"`
+	LinkLayer  string `json:"link_layer,omitempty"`
+	// Speed is in bits a second, or 0 if it was not known.
+	Speed uint64 `json:"speed,omitempty"`
 }
 
 // Baseline returns what a later snapshot can be compared with. The snapshot must be of an engine's first collection,
@@ -33,7 +36,7 @@ func (s *Snapshot) Baseline(at time.Time, bootID string) *Baseline {
 	b := &Baseline{Time: at, BootID: bootID, ActivePorts: []ActivePort{}, Counters: map[string]int64{}}
 	for _, port := range s.Ports {
 		if port.Physical && port.IsActive() {
-			b.ActivePorts = append(b.ActivePorts, ActivePort{Place: port.Place, PCIAddress: port.Adapter.PCIAddress})
+			b.ActivePorts = append(b.ActivePorts, ActivePort{Place: port.Place, PCIAddress: port.Adapter.PCIAddress, LinkLayer: port.LinkLayer, Speed: port.Speed})
 		}
 	}
 	for _, points := range s.points {

@@ -82,6 +82,8 @@ type Check struct {
 	Now func(*Snapshot, Reporter)
 	// Since judges what has happened since a baseline was taken.
 	Since func(*Snapshot, *Baseline, Reporter)
+	// OnlyWarnsAt says where a failure of this check is no more than a warning. It may be nil.
+	OnlyWarnsAt func(*Snapshot, Place) bool
 	// OnlyInCommand keeps a check that has Now out of rdma.check.failing and top.
 	OnlyInCommand bool
 }
@@ -129,17 +131,30 @@ func (t Table) Run(s *Snapshot, baselines ...*Baseline) []Finding {
 		if slices.ContainsFunc(c.Needs, s.lacks) {
 			continue
 		}
-		reporter := Reporter{check: c.Name, findings: &findings}
-		if c.Now != nil {
-			c.Now(s, reporter)
-			continue
-		}
-		for _, baseline := range baselines {
-			c.Since(s, baseline, reporter)
-		}
+		first := len(findings)
+		c.run(s, baselines, Reporter{check: c.Name, findings: &findings})
+		c.soften(s, findings[first:])
 	}
 	Sort(findings)
 	return withoutRepeats(findings)
+}
+
+func (c *Check) run(s *Snapshot, baselines []*Baseline, reporter Reporter) {
+	if c.Now != nil {
+		c.Now(s, reporter)
+		return
+	}
+	for _, baseline := range baselines {
+		c.Since(s, baseline, reporter)
+	}
+}
+
+func (c *Check) soften(s *Snapshot, findings []Finding) {
+	for i, f := range findings {
+		if f.Status == Failed && c.OnlyWarnsAt != nil && c.OnlyWarnsAt(s, f.Place) {
+			findings[i].Status = Warning
+		}
+	}
 }
 
 // Sort puts the worst findings first, and otherwise leaves them in their order.

@@ -21,6 +21,8 @@ type Inventory struct {
 	Ports   []Port
 	// Complete says that the state of every port is known. Otherwise nothing follows from a port that is missing.
 	Complete bool
+	// Unread is the number of devices whose ports are missing because they could not be read.
+	Unread int
 
 	deviceByName map[string]*Device
 	portByPlace  map[Place]*Port
@@ -32,6 +34,8 @@ type Device struct {
 	Virtual                                          bool
 	// NearGPU says that it shares a PCIe switch with a GPU.
 	NearGPU bool
+	// PlaceUnknown says that NearGPU may be false only because the deadline has cut the search off.
+	PlaceUnknown bool
 
 	hasPorts bool
 }
@@ -59,6 +63,11 @@ func (p *Port) IsStarting() bool { return p.State == rdma.StateInit || p.State =
 
 // IsDown reports whether the port is known to have no link.
 func (p *Port) IsDown() bool { return p.State == rdma.StateDown || p.State == rdma.StateNop }
+
+// Meets reports whether the port counts towards the expected ones.
+func (p *Port) Meets(expected collect.Expected) bool {
+	return p.Physical && p.IsActive() && p.Speed >= expected.Speed
+}
 
 // Card returns what the functions of one adapter have in common: their PCI address without the function's number.
 func (d *Device) Card() string {
@@ -95,8 +104,31 @@ func (s *Snapshot) takeInventory() {
 	}
 	s.listDevices()
 	s.listPorts()
-	s.Complete = !slices.ContainsFunc(s.Statuses, s.hidesPorts) &&
-		!slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Physical && p.State == rdma.StateUnknown })
+	s.findGaps()
+}
+
+// findGaps works out what the inventory may lack.
+func (s *Snapshot) findGaps() {
+	s.Complete = !slices.ContainsFunc(s.Ports, func(p Port) bool { return p.Physical && p.State == rdma.StateUnknown })
+	s.Unread = 0
+	for _, status := range s.Statuses {
+		if status.Family != semconv.FamilyPort {
+			continue
+		}
+		if s.hidesPorts(status) {
+			s.Complete = false
+			if device := s.Device(status.Device); device == nil || !device.hasPorts {
+				s.Unread++
+			}
+		}
+		// The reader without a device has the list of devices, and the search for GPUs.
+		if status.Device == "" {
+			s.hasSearchedGPUs = s.hasSearchedGPUs || !status.CutOff
+		}
+	}
+	for i := range s.Devices {
+		s.Devices[i].PlaceUnknown = !s.hasSearchedGPUs
+	}
 }
 
 func (s *Snapshot) listDevices() {
@@ -174,12 +206,10 @@ func (s *Snapshot) EachOfPort(name string, visit func(*Port, *snapshot.Point)) {
 
 // hidesPorts reports whether a reader's trouble may have kept physical ports out of the inventory.
 func (s *Snapshot) hidesPorts(status collect.Status) bool {
-	if status.Family != semconv.FamilyPort {
-		return false
-	}
 	if status.Device == "" {
 		// This is the list of devices. Other sources share its reader, but once it has named a device, it has been read.
-		return len(s.Devices) == 0 && hasTrouble(status)
+		// Only the lists of other network namespaces may be missing then, and those are the sources that take it down.
+		return len(s.Devices) == 0 && hasTrouble(status) || s.Env.Owners && (!status.Up || status.CutOff) && hasTrouble(status)
 	}
 	device := s.Device(status.Device)
 	if device == nil {

@@ -13,6 +13,8 @@ type Snapshot struct {
 
 	// points has an entry for each of Env.CheckInputs.
 	points map[string][]snapshot.Point
+	// hasSearchedGPUs is set once the search for the GPUs near each device has had its turn.
+	hasSearchedGPUs bool
 }
 
 // NewSnapshot returns a snapshot that has nothing yet.

@@ -63,6 +63,6 @@ func (d *derivedTable) update(now time.Time) (err error) {
 	d.out.reset()
 	env.derive(Result{d.engine}, &d.out)
 	d.table.Apply(&d.out.batch, series.Read{Time: now})
-	d.table.Admit(env.MaxSeries, env.Exports, func(*Metric) {})
+	d.table.Admit(env.limitForOwnSeries(), env.Exports, func(*Metric) {})
 	return nil
 }

@@ -141,12 +141,16 @@ func (t *healthTable) report(env *Env, now time.Time) {
 	}
 	t.table.Apply(&t.batch, series.Read{Time: now, Origin: series.Zero})
 
-	// A limit below the default does not apply to these series, or they could not tell what that limit cuts.
-	limit := env.MaxSeries
-	if limit != 0 {
-		limit = max(limit, DefaultMaxSeries)
+	t.table.Admit(env.limitForOwnSeries(), env.Exports, func(*Metric) {})
+}
+
+// limitForOwnSeries is the limit for the series that tell of trouble. One below the default does not apply to those,
+// since nothing would be left to tell that they were cut.
+func (c *Config) limitForOwnSeries() int {
+	if c.MaxSeries == 0 {
+		return 0
 	}
-	t.table.Admit(limit, env.Exports, func(*Metric) {})
+	return max(c.MaxSeries, DefaultMaxSeries)
 }
 
 func (t *healthTable) reportReader(h *health) {

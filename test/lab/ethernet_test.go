@@ -76,6 +76,7 @@ func TestEthernetSettingsAreReadAgainOnlyWhenTheLinkChanges(t *testing.T) {
 
 	guest.Sh(t, "dcb app del dev eth0 dscp-prio 26:3")
 	setLink(t, port, true)
+	l.collect(0) // Settings that have changed are reported one collection later, together with those of all other ports.
 	l.want("port.link_down.info -> none", "port.qos.info 3,5 pcp -> 1", "sum port.qos.info -> 1",
 		"port.fec.blocks corrected -> 5000000020", "port.fec.blocks uncorrectable -> 4")
 	l.log.Want(t)

@@ -42,6 +42,7 @@ type memberSources struct {
 	id         uint64
 	statistics *collect.Source
 	slow       []*collect.Source
+	qos        *collect.Source
 }
 
 func (p *port) newCarrier(carrier topology.Carrier, portRate rdma.Rate) *collect.Source {
@@ -128,6 +129,9 @@ func (r *carrierReader) reportSpeeds(out *collect.Output) {
 // addMembers names the sources of each member as children. A netdev that has been made anew under its old name gets
 // new ones. So do the slow sources when a link has changed, which has them read at once.
 func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
+	round := r.qosRound.Load()
+	isCommonRead := r.lastQoSRound != round
+	r.lastQoSRound = round
 	for i, netdev := range r.carrier.Members {
 		member := &r.members[i]
 		if id := ethtool.ID(r.host, netdev); id != member.id {
@@ -144,6 +148,12 @@ func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 		}
 		for _, source := range member.slow {
 			out.Child(source)
+		}
+		if r.wantsEthernet() && r.Wants(r.metrics.qos) {
+			if member.qos == nil || linkChanged || isCommonRead {
+				member.qos = r.newQoS(netdev, isCommonRead)
+			}
+			out.Child(member.qos)
 		}
 	}
 }

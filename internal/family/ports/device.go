@@ -98,6 +98,9 @@ type deviceReader struct {
 	pciePath         topology.PCIePath
 	descriptionTimer refreshTimer
 
+	// lackedUverbs is set if the last read found the device's uverbs node missing.
+	lackedUverbs bool
+
 	portNumbers []int
 	// ports and hardware are nil until the first read.
 	ports    *portList

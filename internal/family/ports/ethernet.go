@@ -1,9 +1,6 @@
 package ports
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/netdev"
@@ -24,20 +21,18 @@ func (p *port) wantsEthernet() bool {
 	return !p.driver.isSoftware() && (p.Wants(m.fecBlocks, m.linkDown, m.qos) || p.wantsOptics)
 }
 
-// newEthernetSources takes the netdev's name, and its ID as [ethtool.ID] gives it.
+// newEthernetSources takes the netdev's name, and its ID as [ethtool.ID] gives it. The DCB settings are not among these sources.
 func (p *port) newEthernetSources(name string, id uint64) []*collect.Source {
 	r := &ethernetReader{port: p, netdev: name}
 	var sources []*collect.Source
 	if r.Wants(r.metrics.linkDown) {
 		sources = append(sources, r.newSlowSource("link state of "+name, r.readLinkDownReason))
 	}
-	if r.Wants(r.metrics.fecBlocks) {
+	// ice logs a line at each question about a port that has no cage (ice_get_fec_stats in drivers/net/ethernet/intel/ice/ice_ethtool.c).
+	if r.Wants(r.metrics.fecBlocks) && r.driver != irdma {
 		source := r.newSlowSource("FEC of "+name, r.readFEC)
 		source.Identity = r.netdevIdentity(name, id)
 		sources = append(sources, source)
-	}
-	if r.Wants(r.metrics.qos) {
-		sources = append(sources, r.newSlowSource("QoS of "+name, r.readQoS))
 	}
 	if r.wantsOptics {
 		sources = append(sources, r.newOptics(name))
@@ -77,42 +72,4 @@ func (r *ethernetReader) readFEC(out *collect.Output) error {
 	count("corrected", fec.Corrected)
 	count("uncorrectable", fec.Uncorrectable)
 	return nil
-}
-
-func (r *ethernetReader) readQoS(out *collect.Output) error {
-	qos, err := netdev.QoSSettings.Ask(r.kernelHost(), r.netdev)
-	if err != nil {
-		return fault.Wrap("DCB settings of "+r.netdev, err)
-	}
-	priorities := listPriorities(qos.PFC)
-	trust := ""
-	switch {
-	case qos.MapsDSCP:
-		trust = "dscp"
-	case r.driver == mlx5:
-		// mlx5 has entries for DSCP exactly while it trusts that (drivers/net/ethernet/mellanox/mlx5/core/en_dcbnl.c).
-		// With other drivers, their absence proves nothing.
-		trust = "pcp"
-	}
-	if priorities != "" || trust != "" {
-		out.Level(r.metrics.qos, r.netdevLabels(out).Text(semconv.PFCPrioritiesKey, priorities).Text(semconv.TrustKey, trust), 1)
-	}
-	return nil
-}
-
-// listPriorities returns the numbers of the bits that are set, as in "3,4". It returns "" if mask is nil.
-func listPriorities(mask *uint8) string {
-	if mask == nil {
-		return ""
-	}
-	if *mask == 0 {
-		return "none"
-	}
-	var numbers []string
-	for priority := range 8 {
-		if *mask&(1<<priority) != 0 {
-			numbers = append(numbers, strconv.Itoa(priority))
-		}
-	}
-	return strings.Join(numbers, ",")
 }

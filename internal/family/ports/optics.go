@@ -69,6 +69,11 @@ func (r *opticsReader) ask() (transceiver.Module, error) {
 	absent := func(cause string) (transceiver.Module, error) {
 		return transceiver.Module{}, fault.Absent(r.subject(), cause, "")
 	}
+	// Other drivers lack the call that reads an exact range. ice then reads blocks that take in the latched bytes
+	// (ice_get_module_eeprom), and i40e and mlx4 log each module that they cannot read.
+	if r.driver != mlx5 && r.driver != bnxt {
+		return absent("only those of mlx5 and bnxt_en are read, since other drivers may clear the module's flags")
+	}
 	state, err := topology.ReadNetdevState(r.kernelHost(), r.netdev)
 	if err != nil {
 		// Most copies of sysfs lack the netdevs. A module that can be read is better than none.

@@ -112,3 +112,17 @@ func TestModuleThatFailsInPartKeepsTheRest(t *testing.T) {
 	c.Want("port.module.info half -> 1")
 	c.Log.Want(t, "module of eth0: limits: input/output error")
 }
+
+func TestIntelsDriverIsAskedNeitherForItsModuleNorForFEC(t *testing.T) {
+	k := hostWithModule()
+	testkit.NewCollector(t, k, withOptics).Points()
+	if k.Reads("module/eth0") == 0 || k.Reads("fec/eth0") == 0 {
+		t.Fatal("mlx5 is not asked either, so this test shows nothing")
+	}
+	k.ForgetReads()
+	k.Put(testkit.DeviceDir("mlx5_0"), "device/driver -> ../ice")
+	testkit.NewCollector(t, k, withOptics).Want("device.info ice -> 1", "port.module.* -> none")
+	if reads := k.Reads("module/eth0") + k.Reads("fec/eth0"); reads != 0 {
+		t.Errorf("it was asked %d times", reads)
+	}
+}

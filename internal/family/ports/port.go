@@ -25,6 +25,11 @@ type port struct {
 	// firmwareRefuses is set while the firmware answers with an error when it is asked for the port's counters.
 	firmwareRefuses atomic.Bool
 
+	// lastQoS has the last settings of each netdev, and lastQoSRound the host's qosRound when they were last asked for.
+	// Their users all run in the lane of the RTNL lock, and so need no lock.
+	lastQoS      map[string]qos
+	lastQoSRound uint64
+
 	traffic trafficChoice
 }
 

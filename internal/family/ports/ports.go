@@ -13,7 +13,8 @@
 //	  │ │ ├ neighbors                    neighbor.go, neighbor_lldp.go
 //	  │ │ └ speed of its netdev          carrier.go
 //	  │ │   ├ ethtool statistics         member.go
-//	  │ │   ├ FEC, DCB, why it is down   ethernet.go
+//	  │ │   ├ FEC, why it is down        ethernet.go
+//	  │ │   ├ PFC and trust              qos.go
 //	  │ │   └ transceiver module         optics.go
 //	  │ ├ temperatures of the device     sensors.go
 //	  │ └ owners of the device           owners.go
@@ -30,6 +31,7 @@ package ports
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/schedule"
@@ -50,6 +52,9 @@ type shared struct {
 	wantsPhysicalLayer bool
 	// rtnlLane is the lane of the sources that are scheduled by [device.underRTNL]. The host has one lock, so it has one lane.
 	rtnlLane schedule.Lane
+	// qosChanges counts the times that a port's DCB settings were found changed. qosRound is what it was when the
+	// running collection began; see [qosReader].
+	qosChanges, qosRound atomic.Uint64
 	// hostGPUs serves the devices of all network namespaces.
 	hostGPUs gpuInventory
 }

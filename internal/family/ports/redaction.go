@@ -22,6 +22,7 @@ func init() {
 		host.FileRule{Path: uverbsClass + "/*/ibdev", Content: redact.EachLine(redact.Device)},
 		host.FileRule{Path: nodesDir, Entries: redact.Matching(`uverbs\d+`)},
 		host.FileRule{Path: nodesDir + "/*"},
+		host.FileRule{Path: kernelLogNode},
 
 		host.FileRule{Path: "sys/class/net/*/{mtu,carrier_down_count}", Content: redact.Keep},
 	)

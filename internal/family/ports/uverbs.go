@@ -14,6 +14,8 @@ import (
 const (
 	uverbsClass = "sys/class/infiniband_verbs"
 	nodesDir    = "dev/infiniband"
+	// kernelLogNode is in the host's /dev. A container's or a service's own does not have it, unless that has all nodes.
+	kernelLogNode = "dev/kmsg"
 )
 
 // uverbsNodes has the nodes of a view's devices. The view's read keeps it up to date, and the devices' reads use it.
@@ -60,8 +62,8 @@ func listUverbs(h *host.Host) (map[string]uverbsNode, error) {
 	if err != nil && !isUnloaded {
 		return nil, err
 	}
-	// A service or a container often has a /dev of its own without any such node, which says nothing about the host's.
-	canSeeNodes := h.Exists(nodesDir)
+	// A service or a container often has a /dev of its own, with the nodes of only the devices that it was given.
+	canSeeNodes := (!h.IsLive() || h.Exists(kernelLogNode)) && h.Exists(nodesDir)
 	for _, entry := range entries {
 		device, err := h.Text(uverbsClass + "/" + entry.Name + "/ibdev")
 		if fault.IsAbsent(err) {
@@ -75,15 +77,21 @@ func listUverbs(h *host.Host) (map[string]uverbsNode, error) {
 	return nodes, nil
 }
 
-// reportUverbs passes over a sub-device, which is not meant to have a node.
+// reportUverbs passes over a sub-device, which is not meant to have a node. A device gets its node a moment after it
+// has appeared, and loses it a moment before it goes. So a missing one is believed only at the second read, if there will be one.
 func (r *deviceReader) reportUverbs(out *collect.Output, labels *collect.Labels) {
 	nodes := r.uverbs.byDevice.Load()
 	if nodes == nil || r.description.SubDevice {
 		return
 	}
 	node := (*nodes)[r.rdma.Name()]
+	isNews := !node.exists && !r.lackedUverbs
+	r.lackedUverbs = !node.exists
 	if !node.exists {
 		r.uverbs.isIncomplete.Store(true)
+	}
+	if isNews && !r.OneShot && r.kernelHost().IsLive() {
+		return
 	}
 	out.Flag(r.metrics.uverbsUp, labels.Text(semconv.UverbsNameKey, node.name), node.exists)
 }

@@ -55,6 +55,9 @@ func (s *shared) newView(key string, host *readers.Host, at place) *collect.Sour
 func (v *view) kernelHost() *host.Host { return host.Of(v.host) }
 
 func (v *view) read(out *collect.Output) error {
+	if v.isOwn() {
+		v.qosRound.Store(v.qosChanges.Load())
+	}
 	v.noteUnsupportedAdapters(out)
 	devices, err := v.reader.Devices()
 	if err != nil {

@@ -2,13 +2,18 @@ package nodecheck_test
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/devlink"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/recording"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/internal/tools/nodecheck"
 	"github.com/otelrdma/otelrdma/internal/transceiver/transceivertest"
@@ -149,10 +154,58 @@ func TestPortFaults(t *testing.T) {
 		{"no port has one", with(2, roceCompute, true), each(2, func(n *node, device string) { port(device, "gids/2 "+noGID)(n) }),
 			lines("warning roce_address mlx5_0/1", "warning roce_address mlx5_1/1")},
 		{"a smaller MTU", roceNode, put("sys/class/net/eth4", "mtu 1500"), lines("failed roce_mtu mlx5_4/1: eth4 has an MTU of 1500, where most of its kind have 4200")},
+		{"one that is smaller, but not for RoCE", roceNode, put("sys/class/net/eth4", "mtu 4192"), lines("warning roce_mtu mlx5_4/1")},
+		{"one that just is", roceNode, put("sys/class/net/eth4", "mtu 4191"), lines("failed roce_mtu mlx5_4/1")},
 		{"a larger one", roceNode, put("sys/class/net/eth4", "mtu 9000"), lines("warning roce_mtu mlx5_4/1")},
 		{"no PFC", roceNode, func(n *node) { n.setQoS("eth6", 0, true) }, lines("failed roce_pfc mlx5_6/1: PFC priorities none, where most of its kind have 3")},
 		{"another trust", roceNode, func(n *node) { n.setQoS("eth6", 1<<3, false) }, lines("failed roce_trust mlx5_6/1: trust pcp, where most of its kind have dscp")},
 	})
+}
+
+func TestWhatAPortIsFor(t *testing.T) {
+	fastStorage := card{board: storage.board, gigabits: 400}
+	fourRails := func() *node { return newNode().addCards(4, compute, true).addCards(1, fastStorage, true) }
+	withManagement := func() *node {
+		return newNode().addCards(4, compute, true).addCards(1, management, true, true, true, true)
+	}
+	rails := func(count int, line string) (want []string) {
+		for i := range count {
+			want = append(want, fmt.Sprintf(line, i))
+		}
+		return want
+	}
+	takeDown := func(n *node, device string) { n.takeDown(device) }
+	runCases(t, []hostCase{
+		{"a management port is down", withManagement, down("mlx5_6"), lines("warning port_down mlx5_6/1")},
+		{"or slow", withManagement, speed("mlx5_6", 10), lines("warning port_speed mlx5_6/1")},
+		{"or has no address and another MTU", withManagement, all(port("mlx5_6", "gids/2 "+noGID), put("sys/class/net/eth6", "mtu 1500")),
+			lines("warning roce_address mlx5_6/1", "warning roce_mtu mlx5_6/1")},
+		{"or is too hot, which fails all the same", withManagement, put(testkit.DeviceDir("mlx5_6"), "device/hwmon/hwmon0/temp1_input 106500"), lines("failed temperature mlx5_6")},
+		{"the same card is all that a host has", with(1, management, true, true, true, true), down("mlx5_2"), lines("failed port_down mlx5_2/1")},
+		{"an unused card has a narrow link", with(2, compute, true), all(func(n *node) { n.addCards(1, storage, false) }, func(n *node) { n.setPCIe("mlx5_2", "32 x8", "32 x16") }),
+			lines("warning pcie_link mlx5_2")},
+		{"two unused cards beside the one that is used", with(1, compute, true), func(n *node) { n.addCards(2, management, false, false) }, nil},
+		{"storage at two speeds, one of them the expected one", fourRails, all(expect(0, 400), func(n *node) { n.addCards(1, fastStorage, true) }, speed("mlx5_5", 200)), nil},
+
+		{"all rails are down, and the storage is up", fourRails, each(4, takeDown), rails(4, "failed port_down mlx5_%d/1: so are all of its kind")},
+		{"two are, and those are beside the GPUs", with(2, compute, false), all(each(2, besideGPU), func(n *node) { n.addCards(1, management, true) }),
+			rails(2, "failed port_down mlx5_%d/1")},
+		{"most are", fourRails, each(3, takeDown), rails(3, "warning port_down mlx5_%d/1: so are most of its kind")},
+		{"as is meant", fourRails, all(each(3, takeDown), expect(2, 400)), nil},
+		{"half are, and the storage makes up for one", fourRails, all(each(2, takeDown), expect(4, 400)), rails(2, "failed expected_ports mlx5_%d/1: 3 of 4")},
+		{"all rails are slow, and the storage is not", fourRails, all(expect(0, 400), each(4, func(n *node, device string) { n.setSpeed(device, 200) })),
+			rails(4, "failed port_speed mlx5_%d/1")},
+		{"a rail has gone, and the management's spare port is not blamed", with(3, compute, true), all(expect(4, 400), func(n *node) { n.addCards(1, management, true, false) }),
+			lines("failed expected_ports")},
+	})
+}
+
+func TestAnExpectationThatHidesALossIsPointedOut(t *testing.T) {
+	n := infiniBandNode()
+	expect(8, 200)(n)
+	if text := wantFindings(t, nodecheck.Settings{Config: n.config}).Text(); !strings.Contains(text, "would be met with 2 fewer") {
+		t.Error(text)
+	}
 }
 
 func TestExpectations(t *testing.T) {
@@ -239,7 +292,7 @@ func TestWhatIsNotUnderstoodIsNotOK(t *testing.T) {
 		{"nor is it a missing port", with(2, compute, true), all(expect(2, 0), port("mlx5_1", "state ?")),
 			lines("unknown expected_ports", "unknown readable mlx5_1", "unknown readable mlx5_1/1")},
 		{"a port without a speed may be an expected one", with(2, compute, true), all(expect(2, 400), port("mlx5_1", "rate fast")),
-			lines("unknown port_speed mlx5_1/1", "unknown expected_ports", "unknown readable mlx5_1")},
+			lines("unknown expected_ports", "unknown readable mlx5_1")},
 		{"but not two", with(2, compute, true), all(expect(3, 400), port("mlx5_1", "rate fast")),
 			lines("failed expected_ports", "unknown port_speed mlx5_1/1", "unknown readable mlx5_1")},
 		{"the list of devices", infiniBandNode, func(n *node) { n.Fail("sys/class/infiniband", syscall.EACCES) }, lines("unknown readable")},
@@ -315,6 +368,77 @@ func TestALockOfTheHostFailsNoDevice(t *testing.T) {
 	n.config.ReadTimeout = time.Second
 	n.Hang(t, "sys/class/net/*/speed")
 	wantEverywhere(t, n.config, "unknown readable mlx5_0", "unknown readable mlx5_1")
+}
+
+// wantNoFailure checks a host on which a read is held up. The command must not know, and the metric must have nothing.
+func wantNoFailure(t *testing.T, n *node) {
+	t.Helper()
+	n.config.ReadTimeout = time.Second
+	report, err := nodecheck.Run(t.Context(), nodecheck.Settings{Config: n.config})
+	testkit.Must(t, err)
+	if report.Status != check.Unknown {
+		t.Error(report.Text())
+	}
+	testkit.NewCollector(t, nil, func(c *collect.Config) { *c = n.config }).Want("check.failing failed -> none")
+}
+
+func TestWhatIsHeldUpFailsNothingElse(t *testing.T) {
+	const speeds = "sys/class/net/*/speed"
+	for name, prepare := range map[string]func(*testing.T) *node{
+		"the speeds of the ports for the jobs, beside slower storage": func(t *testing.T) *node {
+			n := newNode().addCards(2, roceCompute, true).addCards(1, storage, true, true)
+			expect(0, 400)(n)
+			n.Hang(t, speeds)
+			return n
+		},
+		"or beside a spare": func(t *testing.T) *node {
+			n := newNode().addCards(4, roceCompute, true).addCards(1, roceCompute, false)
+			expect(4, 400)(n)
+			n.Hang(t, speeds)
+			return n
+		},
+		"the search for GPUs, which tells the storage from the rails": func(t *testing.T) *node {
+			n := newNode().addCards(5, compute, true)
+			all(each(4, besideGPU), speed("mlx5_4", 200))(n)
+			n.Hang(t, "sys/bus/pci/devices")
+			return n
+		},
+		"the devices of a pod": func(*testing.T) *node {
+			const pid, namespace = 5, 99
+			n := newNode().addCards(1, compute, true)
+			expect(2, 0)(n)
+			n.config.Owners = true
+			n.config.EnterNamespaces = true
+			n.Put("sys/module/ib_core/parameters", "netns_mode N")
+			n.Sockets.Processes.Set(fmt.Sprint(pid), testkit.Value(host.Process{Name: "trainer"}))
+			n.Sockets.Namespaces.Set(recording.All, testkit.Value([]host.Namespace{{ID: namespace, PID: pid}}))
+			n.Inside(namespace).Fail("sys/class/infiniband", syscall.EACCES)
+			return n
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) { wantNoFailure(t, prepare(t)) })
+		})
+	}
+}
+
+func TestALowLimitOnSeriesHidesNoFinding(t *testing.T) {
+	n := with(3, compute, false)()
+	n.config.MaxSeries = 1
+	n.config.Metrics.Include = []string{"rdma.check.failing"}
+	testkit.NewCollector(t, nil, func(c *collect.Config) { *c = n.config }).Want("sum check.failing -> 3")
+}
+
+func TestAPatternThatMatchesNoDeviceFailsNoHost(t *testing.T) {
+	n := infiniBandNode()
+	n.config.Devices.Include = []string{"mlx_*"}
+	wantFindings(t, nodecheck.Settings{Config: n.config}, "unknown no_active_port: the filters leave out all")
+
+	// Here the class is there, but no driver has made a device.
+	root := t.TempDir()
+	testkit.Must(t, os.MkdirAll(root+"/sys/class/infiniband", 0o700))
+	n.config.Kernel = host.OpenDirectory(root)
+	wantFindings(t, nodecheck.Settings{Config: n.config}, "failed no_active_port")
 }
 
 func TestAHostWithoutRDMAFailsOnlyTheCommand(t *testing.T) {

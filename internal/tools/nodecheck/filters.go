@@ -16,16 +16,22 @@ import (
 // whole family, may only have wanted fewer series. A host whose ports nobody has looked at must not pass then.
 func reviewFilters(table check.Table, config *collect.Config) ([]check.Finding, error) {
 	isRead := func(name string) bool { return config.Reads(collect.Named(name)) }
-	if !slices.ContainsFunc(config.CheckInputs, isRead) {
-		return nil, errors.New("the filters for families and metrics leave nothing to check")
-	}
 	var leftOut []string
+	anyIsLeft := false
 	for _, c := range table {
 		if slices.ContainsFunc(c.Needs, func(name string) bool { return !isRead(name) }) {
 			leftOut = append(leftOut, c.Name)
+		} else if len(c.Needs) > 0 {
+			anyIsLeft = true
 		}
 	}
-	if len(leftOut) == 0 {
+	leavesOutPorts := slices.Contains(leftOut, check.NoActivePort)
+	switch {
+	case !anyIsLeft:
+		return nil, errors.New("the filters for families and metrics leave nothing to check")
+	case leavesOutPorts && config.Expected.IsSet():
+		return nil, errors.New("something is expected of the ports, but the filters for families and metrics leave those out")
+	case len(leftOut) == 0:
 		return nil, nil
 	}
 	note := check.Finding{
@@ -34,7 +40,7 @@ func reviewFilters(table check.Table, config *collect.Config) ([]check.Finding, 
 		Message: "the filters leave out the checks " + strings.Join(leftOut, ", "),
 		Remedy:  "nothing, if that is meant",
 	}
-	if slices.Contains(leftOut, check.NoActivePort) && config.Families.Allows(string(semconv.FamilyPort)) {
+	if leavesOutPorts && config.Families.Allows(string(semconv.FamilyPort)) {
 		note.Status = check.Unknown
 		note.Remedy = "do not exclude " + strings.Join(check.PortMetrics, ", ") + "; to check no ports, exclude the family port"
 	}

@@ -26,6 +26,10 @@ func (r Report) Text() string {
 	if r.Ports > 0 {
 		verdict += "; " + r.portCount()
 	}
+	// It is easy to count only the ports for the jobs, and then those for the storage hide one that is missing.
+	if r.Surplus > 0 {
+		verdict += fmt.Sprintf("; --expected-ports would be met with %d fewer", r.Surplus)
+	}
 	fmt.Fprintf(&out, "%s: %s\n", r.Status, verdict)
 	return out.String()
 }

@@ -36,10 +36,6 @@ func ethtool(name, counters string) func(*node) {
 	return func(n *node) { n.Sockets.Ethtool.Set(name, testkit.Value(testkit.Counters(counters))) }
 }
 
-func retries(n *node, device string) {
-	port(device, "hw_counters/req_transport_retries_exceeded 41")(n)
-}
-
 var rises = []hostCase{
 	{"old errors", infiniBandNode, func(*node) {}, nil},
 	{"a flap", infiniBandNode, port("mlx5_6", "counters/link_downed 4"), lines("failed link_flap mlx5_6/1: went down: 1 in")},
@@ -54,8 +50,10 @@ var rises = []hostCase{
 	{"bad CRCs", roceNode, ethtool("eth6", "rx_crc_errors_phy 131"), lines("failed receive_errors mlx5_6/1")},
 	{"FEC", roceNode, func(n *node) { n.setFEC("eth6", 117) }, lines("failed fec_errors mlx5_6/1: 100 in")},
 	{"ICRC", roceNode, port("mlx5_6", "hw_counters/rx_icrc_encapsulated 112"), lines("failed icrc_errors mlx5_6/1")},
-	{"retries on one rail", infiniBandNode, func(n *node) { retries(n, "mlx5_6") }, lines("failed retries_exhausted mlx5_6/1")},
-	{"on all, since a peer has died", with(2, compute, true), each(2, retries), lines("warning retries_exhausted mlx5_0/1", "warning retries_exhausted mlx5_1/1")},
+	{"retries, which a peer can cause", infiniBandNode, port("mlx5_6", "hw_counters/req_transport_retries_exceeded 41"), lines("warning retries_exhausted mlx5_6/1")},
+	{"a flap of the storage", infiniBandNode, port("mlx5_16", "counters/link_downed 4"), lines("failed link_flap mlx5_16/1")},
+	{"one of the management", infiniBandNode, put("sys/class/net/eth18", "carrier_down_count 3"), lines("warning link_flap mlx5_18/1")},
+	{"the management's card goes", infiniBandNode, func(n *node) { n.Remove(testkit.DeviceDir("mlx5_18")) }, lines("warning port_lost mlx5_18/1: is gone")},
 	{"a fatal PCIe error", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_fatal TOTAL_ERR_FATAL 2"), lines("failed pcie_errors mlx5_6")},
 	{"a non-fatal one", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_nonfatal TOTAL_ERR_NONFATAL 3"), lines("warning pcie_errors mlx5_6")},
 	{"corrected ones", infiniBandNode, put(testkit.DeviceDir("mlx5_6"), "device/aer_dev_correctable TOTAL_ERR_COR 2000"), nil},
@@ -63,7 +61,7 @@ var rises = []hostCase{
 		n.setReporter("mlx5_6", devlink.Reporter{Name: "fw_fatal", Port: -1, Healthy: true, Errors: 2, Recoveries: 2})
 	}, lines("failed firmware_errors mlx5_6")},
 	{"a port goes down where a tie hides it", with(2, compute, true), down("mlx5_1"), lines("failed port_lost mlx5_1/1: is down")},
-	{"a device goes", infiniBandNode, func(n *node) { n.Remove(testkit.DeviceDir("mlx5_18")) }, lines("failed port_lost mlx5_18/1: is gone")},
+	{"a device goes", infiniBandNode, func(n *node) { n.Remove(testkit.DeviceDir("mlx5_16")) }, lines("failed port_lost mlx5_16/1: is gone")},
 	{"a device is renamed", with(2, compute, true), all(func(n *node) { n.Move(testkit.DeviceDir("mlx5_1"), "ibp2s0") },
 		put("sys/class/infiniband_verbs", "uverbs1/ibdev ibp2s0")), nil},
 	{"errors of a port without a cable", infiniBandNode, port("mlx5_1", "counters/symbol_error 9000", "counters/link_downed 9"), nil},
@@ -179,6 +177,17 @@ func TestARunThatMissesADeviceKeepsTheBaseline(t *testing.T) {
 	if left, _ := os.ReadDir(filepath.Dir(epilog.StateFile)); len(left) != 1 {
 		t.Errorf("files left behind: %v", left)
 	}
+}
+
+func TestACounterThatFailsOnceKeepsItsBaseline(t *testing.T) {
+	n := infiniBandNode()
+	epilog := prolog(t, n)
+	port("mlx5_6", "counters/link_downed 4")(n)
+	file := testkit.PortDir("mlx5_6") + "/counters/link_downed"
+	n.Fail(file, syscall.EIO)
+	wantFindings(t, epilog, "warning readable mlx5_6")
+	n.Hook(file, nil)
+	wantFindings(t, epilog, "failed link_flap mlx5_6/1")
 }
 
 // testdata has a file of each version of the format. Those files must never change.

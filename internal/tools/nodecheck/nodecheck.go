@@ -33,6 +33,8 @@ type Report struct {
 	// ActivePorts and Ports count the physical ones, or the virtual ones if there are no others.
 	ActivePorts int `json:"-"`
 	Ports       int `json:"-"`
+	// Surplus is by how many ports the host exceeds the number that is expected.
+	Surplus int `json:"-"`
 }
 
 // NewReport puts the findings in order, and works the status out.
@@ -88,6 +90,7 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 
 	report := NewReport(append(table.Run(last.Snapshot, baselines...), notes...)...)
 	report.countPorts(last.Ports)
+	report.countSurplus(last.Ports, config.Expected)
 	return report, nil
 }
 
@@ -138,4 +141,17 @@ func (r *Report) countPorts(ports []check.Port) {
 			r.ActivePorts++
 		}
 	}
+}
+
+func (r *Report) countSurplus(ports []check.Port, expected collect.Expected) {
+	if expected.Ports == 0 {
+		return
+	}
+	found := 0
+	for _, port := range ports {
+		if port.Meets(expected) {
+			found++
+		}
+	}
+	r.Surplus = max(found-expected.Ports, 0)
 }

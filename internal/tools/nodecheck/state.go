@@ -8,8 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
@@ -59,6 +62,9 @@ func exchangeState(path string, now reading) (stored *check.Baseline, notes []ch
 	if stored != nil && (!now.Complete || now.wasCutOff()) {
 		return stored, notes
 	}
+	if stored != nil && now.hadFailure() {
+		keepMissingCounters(now.baseline, stored)
+	}
 	if err := writeState(path, now.baseline); err != nil {
 		note(check.Unknown, "make its directory, and give this user the right to write there", "the state file %s cannot be written: %v", path, err)
 	}
@@ -66,12 +72,21 @@ func exchangeState(path string, now reading) (stored *check.Baseline, notes []ch
 }
 
 func (r reading) wasCutOff() bool {
-	for _, status := range r.Statuses {
-		if status.CutOff {
-			return true
+	return slices.ContainsFunc(r.Statuses, func(s collect.Status) bool { return s.CutOff })
+}
+
+func (r reading) hadFailure() bool {
+	isFailure := func(err error) bool { return !fault.IsAbsent(err) }
+	return slices.ContainsFunc(r.Statuses, func(s collect.Status) bool { return slices.ContainsFunc(s.Problems, isFailure) })
+}
+
+// keepMissingCounters carries over what could not be read this time, so that the next run sees whether it has risen.
+func keepMissingCounters(next, stored *check.Baseline) {
+	for key, value := range stored.Counters {
+		if _, wasRead := next.Counters[key]; !wasRead {
+			next.Counters[key] = value
 		}
 	}
-	return false
 }
 
 func readState(path string) ([]byte, error) {

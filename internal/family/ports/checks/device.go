@@ -71,7 +71,7 @@ func checkUverbs(s *check.Snapshot, r check.Reporter) {
 			continue
 		}
 		if node := p.Attribute(semconv.UverbsNameKey); node != "" {
-			r.Report(check.Failed, at, "as root: udevadm trigger --subsystem-match=infiniband_verbs; in a container, pass the node in or use --devices",
+			r.Report(check.Failed, at, "as root: udevadm trigger --subsystem-match=infiniband_verbs",
 				"/dev/infiniband/%s is missing, so no program can open the device", node)
 		} else {
 			r.Report(check.Failed, at, "as root: modprobe ib_uverbs; if that is loaded, "+seeKernelLog, "has no uverbs node, so no program can open it")

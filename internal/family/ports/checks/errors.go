@@ -1,7 +1,6 @@
 package checks
 
 import (
-	"slices"
 	"strings"
 	"time"
 
@@ -29,11 +28,8 @@ type counter struct {
 
 // rise is what one series has counted since a baseline.
 type rise struct {
-	snapshot *check.Snapshot
-	since    *check.Baseline
-	counter  *counter
-	place    check.Place
-	count    int64
+	since *check.Baseline
+	count int64
 }
 
 func anyFails(rise) check.Status { return check.Failed }
@@ -51,25 +47,6 @@ func manyFail(r rise) check.Status {
 		return check.Failed
 	}
 	return check.Warning
-}
-
-// failsUnlessShared is for what a peer can cause. If most ports of a kind have it, a peer has died or a job was killed.
-func failsUnlessShared(r rise) check.Status {
-	port := r.snapshot.Port(r.place)
-	if port == nil {
-		return check.Failed
-	}
-	k := kindOf(r.snapshot, port)
-	affected := 0
-	r.counter.eachRise(r.snapshot, r.since, func(other rise, _ *snapshot.Point) {
-		if p := r.snapshot.Port(other.place); p != nil && isSameKind(p, port) {
-			affected++
-		}
-	})
-	if affected > 1 && 2*affected > k.count((*check.Port).IsActive) {
-		return check.Warning
-	}
-	return check.Failed
 }
 
 func standard(file, events string, judge func(rise) check.Status) counter {
@@ -101,35 +78,40 @@ func errorChecks() check.Table {
 			pcie(semconv.PCIeErrors, "fatal", "fatal PCIe errors", anyFails),
 			pcie(semconv.PCIePathErrors, "fatal", "fatal PCIe errors below its root port", anyFails),
 			pcie(semconv.PCIeErrors, "nonfatal", "non-fatal PCIe errors", anyWarns)),
-		errorCheck("link_flap", "unless somebody has worked on it or its switch, reseat or replace its cable and module",
+		linkErrorCheck("link_flap", "unless somebody has worked on it or its switch, reseat or replace its cable and module",
 			standard("link_downed", "times the link went down", anyFails),
 			counter{metric: semconv.PhyLinkDownEvents, events: "times the link went down", judge: anyFails},
 			counter{metric: semconv.PortCarrierLosses, events: "times the link went down", judge: anyFails},
 			standard("link_error_recovery", "times the link retrained", anyWarns)),
-		errorCheck("symbol_errors", badLinkRemedy,
+		linkErrorCheck("symbol_errors", badLinkRemedy,
 			standard("symbol_error", "symbol errors", manyFail),
 			counter{metric: semconv.PhySymbolErrors, events: "symbol errors", judge: manyFail},
 			counter{metric: semconv.PhyPCSSymbolErrors, events: "symbol errors after FEC", judge: manyFail}),
-		errorCheck("receive_errors", badLinkRemedy,
+		linkErrorCheck("receive_errors", badLinkRemedy,
 			standard("port_rcv_errors", "receive errors", manyFail),
 			standard("local_link_integrity_errors", "link integrity errors", anyFails),
 			standard("excessive_buffer_overrun_errors", "buffer overruns", anyFails),
 			counter{metric: semconv.PhyCRCErrors, events: "frames with a bad CRC", judge: manyFail}),
-		errorCheck("fec_errors", badLinkRemedy,
+		linkErrorCheck("fec_errors", badLinkRemedy,
 			counter{metric: semconv.PortFECBlocks, key: semconv.FECResultKey, value: "uncorrectable", events: "blocks that FEC could not correct", judge: manyFail}),
-		errorCheck("icrc_errors", "something between the sender and this port alters packets; if other hosts have none, suspect this adapter and its switch",
+		linkErrorCheck("icrc_errors", "something between the sender and this port alters packets; if other hosts have none, suspect this adapter and its switch",
 			counter{metric: semconv.MLX5Prefix + "rx_icrc_encapsulated", events: badICRC, judge: manyFail},
 			hardware("rx_icrc_encapsulated", badICRC, manyFail)),
+		// A peer that has crashed, or has lost its own link, causes these on every host that talks to it.
 		errorCheck("retries_exhausted", "see whether a peer or its link has failed at that time; if none has, test the path from this port",
-			counter{metric: semconv.MLX5Prefix + "req_transport_retries_exceeded", events: retriesExhausted, judge: failsUnlessShared},
-			hardware("req_transport_retries_exceeded", retriesExhausted, failsUnlessShared),
-			hardware("max_retry_exceeded", retriesExhausted, failsUnlessShared),  // bnxt_re
-			hardware("retry_exceeded_err", retriesExhausted, failsUnlessShared)), // rxe
+			counter{metric: semconv.MLX5Prefix + "req_transport_retries_exceeded", events: retriesExhausted, judge: anyWarns},
+			hardware("req_transport_retries_exceeded", retriesExhausted, anyWarns),
+			hardware("max_retry_exceeded", retriesExhausted, anyWarns),  // bnxt_re
+			hardware("retry_exceeded_err", retriesExhausted, anyWarns)), // rxe
 	}
 }
 
+func linkErrorCheck(name, remedy string, counters ...counter) check.Check {
+	return sparingManagement(errorCheck(name, remedy, counters...))
+}
+
 func errorCheck(name, remedy string, counters ...counter) check.Check {
-	uses := slices.Clone(kindMetrics)
+	var uses []string
 	for _, c := range counters {
 		uses = append(uses, c.metric)
 	}
@@ -141,32 +123,28 @@ func errorCheck(name, remedy string, counters ...counter) check.Check {
 	return check.Check{Name: name, Needs: ofPorts(), Uses: append(uses, semconv.PortCounterSaturated), Since: since}
 }
 
+// report passes over a port that was not active at the baseline, since a link that is coming up has errors of all kinds.
 func (c *counter) report(s *check.Snapshot, since *check.Baseline, r check.Reporter, remedy string) {
-	c.eachRise(s, since, func(risen rise, p *snapshot.Point) {
-		netdev := ""
-		if name := p.Attribute(semconv.InterfaceKey); name != "" {
-			netdev = " on " + name
-		}
-		r.Report(c.judge(risen), risen.place, remedy, "%s%s: %d in %s", c.events, netdev, risen.count, ageOf(since))
-	})
-	s.EachOfPort(semconv.PortCounterSaturated, func(port *check.Port, p *snapshot.Point) {
-		if p.Attribute(semconv.CounterNameKey) == c.file && port.Physical && port.IsActive() {
-			r.Report(check.Warning, port.Place, "clear it; 'otelrdma doctor' says how", "%s is stuck at its maximum, so new errors cannot be seen", c.file)
-		}
-	})
-}
-
-// eachRise passes over a port that was not active at the baseline, since a link that is coming up has errors of all kinds.
-func (c *counter) eachRise(s *check.Snapshot, since *check.Baseline, visit func(rise, *snapshot.Point)) {
 	for _, p := range s.Points(c.metric) {
 		at := check.PlaceOf(&p)
 		if c.key != "" && p.Attribute(c.key) != c.value || at.Port != 0 && !since.WasActive(at) {
 			continue
 		}
-		if count := s.Rise(since, &p, c.file != ""); count > 0 {
-			visit(rise{snapshot: s, since: since, counter: c, place: at, count: count}, &p)
+		count := s.Rise(since, &p, c.file != "")
+		if count == 0 {
+			continue
 		}
+		netdev := ""
+		if name := p.Attribute(semconv.InterfaceKey); name != "" {
+			netdev = " on " + name
+		}
+		r.Report(c.judge(rise{since: since, count: count}), at, remedy, "%s%s: %d in %s", c.events, netdev, count, ageOf(since))
 	}
+	s.EachOfPort(semconv.PortCounterSaturated, func(port *check.Port, p *snapshot.Point) {
+		if p.Attribute(semconv.CounterNameKey) == c.file && port.Physical && port.IsActive() {
+			r.Report(check.Warning, port.Place, "clear it; 'otelrdma doctor' says how", "%s is stuck at its maximum, so new errors cannot be seen", c.file)
+		}
+	})
 }
 
 // ageOf rounds a baseline's age to what a reader cares for.

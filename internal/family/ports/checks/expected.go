@@ -40,13 +40,19 @@ func checkExpectedPorts(s *check.Snapshot, r check.Reporter) {
 // missingPorts returns the ports that are down, if they explain why so many are missing. It prefers to name none
 // to naming one that never had a cable.
 func missingPorts(s *check.Snapshot, count int) []*check.Port {
+	downPorts := func(isSuspect test) []*check.Port {
+		return slices.Collect(portsWhere(s, func(p *check.Port) bool { return p.IsDown() && isSuspect(p) && !kindOf(s, p).isManagement(s) }))
+	}
+	// There can be more of these than are missing, if ports of other kinds make up for some.
+	if dead := downPorts(func(p *check.Port) bool { return isDeadCardOfFabric(s, p) }); len(dead) >= count {
+		return dead
+	}
 	for _, isSuspect := range []test{
 		func(p *check.Port) bool { return isUnusuallyDown(s, p) },
 		func(*check.Port) bool { return true },
 		isFirstOfCard,
 	} {
-		suspects := slices.Collect(portsWhere(s, func(p *check.Port) bool { return p.IsDown() && isSuspect(p) }))
-		if len(suspects) == count {
+		if suspects := downPorts(isSuspect); len(suspects) == count {
 			return suspects
 		}
 	}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -16,8 +17,11 @@ func isSameBoard(a, b *check.Device) bool {
 }
 
 // isSameKind reports whether two physical ports are meant to be alike. The same card can serve the GPUs in one slot
-// and the storage in another, so its place beside a GPU counts too.
+// and the storage in another, so its place beside a GPU counts too, and nothing is compared until that is known.
 func isSameKind(a, b *check.Port) bool {
+	if a.Adapter.PlaceUnknown && a.Adapter != b.Adapter {
+		return false
+	}
 	return a.Physical && b.Physical && a.LinkLayer == b.LinkLayer && a.Adapter.NearGPU == b.Adapter.NearGPU && isSameBoard(a.Adapter, b.Adapter)
 }
 
@@ -87,36 +91,18 @@ func (k kind) usualPort(comparable test, matches func(a, b *check.Port) bool) *c
 	return nil
 }
 
-// bandwidth is that of the kind's active ports together.
-func (k kind) bandwidth() (sum uint64) {
-	for p := range k.all {
-		if p.IsActive() {
-			sum += p.Speed
-		}
-	}
-	return sum
-}
-
-// isMain reports whether no other kind has more bandwidth, so that this is the one that carries the jobs.
-func (k kind) isMain() bool {
-	own := k.bandwidth()
-	for i := range k.ports {
-		if (kind{ports: k.ports, sample: &k.ports[i]}).bandwidth() > own {
-			return false
-		}
-	}
-	return true
-}
-
-// meetsExpectation reports whether the kind alone has all the ports that are expected. One more that is down or slow
-// is then a spare, or serves something else.
+// meetsExpectation reports whether the kind alone has, or may have, all the ports that are expected. One more that is
+// down or slow is then a spare, or serves something else. What could not be read is given the benefit of the doubt.
 func (k kind) meetsExpectation(s *check.Snapshot) bool {
+	mayCount := func(p *check.Port) bool {
+		return countsAsExpected(s, p) || p.State == rdma.StateUnknown || p.IsActive() && p.Speed == 0
+	}
 	expected := s.Env.Expected.Ports
-	return expected > 0 && k.count(func(p *check.Port) bool { return countsAsExpected(s, p) }) >= expected
+	return expected > 0 && k.count(mayCount)+s.Unread >= expected
 }
 
 func countsAsExpected(s *check.Snapshot, p *check.Port) bool {
-	return p.Physical && p.IsActive() && p.Speed >= s.Env.Expected.Speed
+	return p.Meets(s.Env.Expected)
 }
 
 // portsWhere returns an iterator over the physical ports that pass a test.

@@ -41,13 +41,24 @@ func checkAddresses(s *check.Snapshot, r check.Reporter) {
 		switch {
 		case k.usualPort(isIn(addresses), func(a, b *check.Port) bool { return hasAddress(a) == hasAddress(b) }) != nil:
 			r.Report(check.Failed, p.Place, remedy, "has no IP address for RoCE, unlike most of its kind")
-		case k.isMain():
+		case k.isMain(s):
 			r.Report(check.Warning, p.Place, remedy, "has no IP address for RoCE")
 		}
 	}
 }
 
-// checkMTUs only warns of a larger MTU, since a connection uses the smaller of its two ends'.
+// roceMTU returns the largest of RoCE's packet sizes that fits into a netdev's MTU (iboe_get_mtu in include/rdma/ib_addr.h).
+func roceMTU(netdevMTU int64) int64 {
+	const headers, largest = 96, 4096
+	size := int64(largest)
+	for size > 0 && size > netdevMTU-headers {
+		size /= 2
+	}
+	return size
+}
+
+// checkMTUs fails only an MTU that makes RoCE's packets smaller. 9000 beside 9216 changes nothing for them, and neither
+// does a larger one, since a connection uses the smaller of its two ends'.
 func checkMTUs(s *check.Snapshot, r check.Reporter) {
 	mtus := valuesOf(s, semconv.PortMTU)
 	for p := range portsWhere(s, isIn(mtus)) {
@@ -55,9 +66,9 @@ func checkMTUs(s *check.Snapshot, r check.Reporter) {
 		if usual == nil {
 			continue
 		}
-		status := check.Failed
-		if mtus[p] > mtus[usual] {
-			status = check.Warning
+		status := check.Warning
+		if roceMTU(mtus[p]) < roceMTU(mtus[usual]) {
+			status = check.Failed
 		}
 		r.Report(status, p.Place, "set the MTU of "+p.Netdev+" like that of "+usual.Netdev,
 			"%s has an MTU of %d, where most of its kind have %d", p.Netdev, mtus[p], mtus[usual])

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -18,7 +19,32 @@ func checkDownPorts(s *check.Snapshot, r check.Reporter) {
 		if isUnusuallyDown(s, p) {
 			reason, remedy := explainDown(s, p)
 			r.Report(check.Failed, p.Place, remedy, "is down%s, unlike most of its kind", reason)
+		} else if isDeadCardOfFabric(s, p) {
+			checkFabric(s, p, r)
 		}
+	}
+}
+
+// isDeadCardOfFabric reports whether a port is the first of a card that is there for the jobs, and has no link at all.
+func isDeadCardOfFabric(s *check.Snapshot, port *check.Port) bool {
+	k := kindOf(s, port)
+	return isFirstOfCard(port) && k.count(func(p *check.Port) bool { return isSameCard(p, port) && !p.IsDown() }) == 0 && k.isFabric(s)
+}
+
+// checkFabric sees what comparison cannot: that most or all of the cards for the jobs are down, beside a port for storage
+// or management that is up. Some sites cable only a few of those cards, but none cables none and gates jobs on them.
+func checkFabric(s *check.Snapshot, dead *check.Port, r check.Reporter) {
+	// Each of these has a check of its own, which knows better.
+	if s.Env.Expected.Ports > 0 || !slices.ContainsFunc(s.Ports, func(p check.Port) bool { return p.IsActive() }) {
+		return
+	}
+	k := kindOf(s, dead)
+	reason, remedy := explainDown(s, dead)
+	switch alive := k.count(func(p *check.Port) bool { return !p.IsDown() }); {
+	case alive == 0:
+		r.Report(check.Failed, dead.Place, "see whether their switches are up; "+remedy, "is down%s, and so are all of its kind", reason)
+	case 2*alive < k.count(isFirstOfCard):
+		r.Report(check.Warning, dead.Place, remedy+"; if that is meant, give --expected-ports", "is down%s, and so are most of its kind", reason)
 	}
 }
 
@@ -124,10 +150,23 @@ func checkAnyPortIsActive(s *check.Snapshot, r check.Reporter) {
 		reason, remedy := explainDown(s, p)
 		r.Report(check.Failed, p.Place, remedy, "is down%s, and no other port is active", reason)
 	}
-	if !anyPort(s, func(p *check.Port) bool { return p.IsDown() || p.IsStarting() }) {
+	switch {
+	case anyPort(s, func(p *check.Port) bool { return p.IsDown() || p.IsStarting() }):
+	case filtersLeaveNoDevice(s):
+		r.Report(check.Unknown, check.Place{}, "compare --devices and --without-devices with 'rdma dev'", "the host has RDMA devices, but the filters leave out all of them")
+	default:
 		r.Report(check.Failed, check.Place{}, "see whether lspci lists the adapters and their driver is loaded; 'otelrdma doctor' says what was looked for",
 			"no active RDMA port was found")
 	}
+}
+
+// filtersLeaveNoDevice tells a mistyped pattern from a host without devices, whose list of them is absent and so not up.
+func filtersLeaveNoDevice(s *check.Snapshot) bool {
+	hasFilter := len(s.Env.Devices.Include)+len(s.Env.Devices.Exclude) > 0
+	isList := func(status collect.Status) bool {
+		return status.Family == semconv.FamilyPort && status.Device == "" && status.Up
+	}
+	return hasFilter && len(s.Devices) == 0 && slices.ContainsFunc(s.Statuses, isList)
 }
 
 func checkLostPorts(s *check.Snapshot, since *check.Baseline, r check.Reporter) {
@@ -137,13 +176,17 @@ func checkLostPorts(s *check.Snapshot, since *check.Baseline, r check.Reporter) 
 			isSameDevice := p.Device == was.Device || was.PCIAddress != "" && p.Adapter.PCIAddress == was.PCIAddress
 			return isSameDevice && p.Port == was.Port
 		})
+		status := check.Failed
+		if wasManagement(was, since) {
+			status = check.Warning
+		}
 		switch {
 		case index < 0 && s.Complete && s.Env.Devices.Allows(was.Device):
-			r.Report(check.Failed, was.Place, "see whether lspci still lists the adapter, and "+seeKernelLog, "is gone, and was active %s ago", ageOf(since))
+			r.Report(status, was.Place, "see whether lspci still lists the adapter, and "+seeKernelLog, "is gone, and was active %s ago", ageOf(since))
 		case index >= 0 && s.Ports[index].IsDown():
 			port := &s.Ports[index]
 			reason, remedy := explainDown(s, port)
-			r.Report(check.Failed, port.Place, remedy, "is down%s, and was active %s ago", reason, ageOf(since))
+			r.Report(status, port.Place, remedy, "is down%s, and was active %s ago", reason, ageOf(since))
 		}
 	}
 }
