@@ -26,17 +26,23 @@ func BenchmarkCheck(b *testing.B) {
 				}
 			}
 			const watch = 100 * time.Millisecond
-			once, twice := command("check"), command("check", "--watch", watch.String())
-			b.ReportMetric(float64(ports[0].Cost(once).Total()), "commands/port")
-			times := medians(11, once, twice, command("version"))
+			plain := command("check")
+			withState := command("check", "--state", b.TempDir()+"/state")
+			withWatch := command("check", "--watch", watch.String())
+			b.ReportMetric(float64(ports[0].Cost(plain).Total()), "commands/port")
+			b.ReportMetric(float64(ports[0].Cost(withState).Total()), "commands/port-with-state")
+			times := medians(11, plain, withState, withWatch, command("version"))
 			b.ReportMetric(times[0]/target.Seconds(), "of-target")
-			b.ReportMetric((times[1]-watch.Seconds())/target.Seconds(), "of-target-with-watch")
-			b.ReportMetric(times[0]/times[2], "x-version")
+			b.ReportMetric(times[1]/target.Seconds(), "of-target-with-state")
+			b.ReportMetric((times[2]-watch.Seconds())/target.Seconds(), "of-target-with-watch")
+			b.ReportMetric(times[0]/times[3], "x-version")
 
 			for _, port := range ports {
 				port.Delay(guest.AllCommands, time.Millisecond)
 			}
-			b.ReportMetric(medians(11, once)[0]/target.Seconds(), "of-target-at-1ms-a-command")
+			times = medians(11, plain, withState)
+			b.ReportMetric(times[0]/target.Seconds(), "of-target-slow-firmware")
+			b.ReportMetric(times[1]/target.Seconds(), "of-target-slow-firmware-with-state")
 			b.ReportMetric(0, "ns/op")
 		})
 	}

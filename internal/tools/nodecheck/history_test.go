@@ -100,6 +100,18 @@ func TestErrorsDuringAWatch(t *testing.T) {
 	}
 }
 
+func TestStatisticsAreReadOnlyIfTheirRiseCanBeJudged(t *testing.T) {
+	n := roceNode()
+	wantFindings(t, nodecheck.Settings{Config: n.config})
+	if reads := n.Reads("ethtool/") + n.Reads("fec/"); reads > 0 {
+		t.Errorf("%d reads", reads)
+	}
+	prolog(t, n)
+	if n.Reads("ethtool/") == 0 || n.Reads("fec/") == 0 {
+		t.Error("a prolog does not read them either")
+	}
+}
+
 func TestALongJobMayHaveSomeErrors(t *testing.T) {
 	for count, want := range map[int]string{1000: "warning symbol_errors mlx5_6/1: 1000 in 10h0m", 1300: "failed symbol_errors mlx5_6/1"} {
 		n := infiniBandNode()

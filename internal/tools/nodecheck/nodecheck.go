@@ -62,7 +62,7 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 	// Only what the checks look at is read, whatever is selected for export.
 	config.Essential = false
 	config.Metrics.Include = []string{semconv.CheckFailing}
-	config.CheckInputs = table.Inputs()
+	config.CheckInputs = inputsFor(table, settings)
 	notes, err := reviewFilters(table, &config)
 	if err != nil {
 		return Report{}, err
@@ -92,6 +92,18 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 	report.countPorts(last.Ports)
 	report.countSurplus(last.Ports, config.Expected)
 	return report, nil
+}
+
+// inputsFor leaves out a netdev's statistics if there is no baseline to compare them with. They are most of the firmware
+// commands, and are read one netdev at a time under the RTNL lock. The port's own counters stay, to show whether it answers.
+func inputsFor(table check.Table, settings Settings) []string {
+	if settings.Watch > 0 || settings.StateFile != "" {
+		return table.Inputs()
+	}
+	neededNow := table.Continuous().Inputs()
+	return slices.DeleteFunc(table.Inputs(), func(name string) bool {
+		return collect.Named(name).Family == semconv.FamilyEthtool && !slices.Contains(neededNow, name)
+	})
 }
 
 // readHost takes a second reading after the watch, unless a device is stuck. The result is certain then, and the
