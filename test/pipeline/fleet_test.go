@@ -21,6 +21,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/devlink"
 	"github.com/otelrdma/otelrdma/internal/produce"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -43,11 +44,34 @@ func gpuHost(b *testing.B, essential bool) *metricdata.ResourceMetrics {
 			}
 		}
 		k.Sockets.Counters.Set(fmt.Sprint(port, "/1"), testkit.Value(testkit.Counters(hardware)))
+		addHealth(k, port)
 	}
 	engine := testkit.NewCollector(b, k, func(c *collect.Config) { c.Essential = essential }).Engine
 	scopes, err := produce.New(engine, produce.Options{}).Produce(b.Context())
 	testkit.Must(b, err)
 	return &metricdata.ResourceMetrics{Resource: resource.Default(), ScopeMetrics: scopes}
+}
+
+// addHealth gives a port the sensors, the PCIe errors, the health reporters and the IPoIB netdev that the real driver has.
+func addHealth(k *testkit.Kernel, port int) {
+	name := fmt.Sprint("mlx5_", port)
+	netdev := fmt.Sprint("ib", port)
+	address := fmt.Sprintf("0000:%02x:00.0", port+1)
+	k.Put(testkit.DeviceDir(name), "node_desc gpu-0001 HCA-1", "ports/1/gids/0 fe80:0000:0000:0000:0c42:a103:0065:aa10", "ports/1/lid 0x123", "ports/1/sm_lid 0x1")
+	k.Put(testkit.DeviceDir(name)+"/device", "uevent PCI_SLOT_NAME="+address, "net/"+netdev+"/mtu 2044",
+		"hwmon/hwmon0/temp1_input 62000", "hwmon/hwmon0/temp1_crit 105000", "hwmon/hwmon0/temp2_input 51000", "hwmon/hwmon0/temp2_crit 70000",
+		"aer_dev_correctable TOTAL_ERR_COR 12", "aer_dev_nonfatal TOTAL_ERR_NONFATAL 0", "aer_dev_fatal TOTAL_ERR_FATAL 0",
+		"current_link_speed 32.0 GT/s PCIe", "max_link_speed 32.0 GT/s PCIe", "current_link_width 16", "max_link_width 16")
+	k.Put("sys/class/infiniband_verbs", fmt.Sprintf("uverbs%d/ibdev %s", port, name))
+	k.Put("sys/class/net/"+netdev, "dev_port 0")
+	k.Sockets.Ethtool.Set(netdev, testkit.Value(testkit.Counters(`rx_corrected_bits_phy 123456789 rx_pcs_symbol_err_phy 12 link_down_events_phy 1
+		rx_err_lane_0_phy 12345678 rx_err_lane_1_phy 23456789 rx_err_lane_2_phy 34567890 rx_err_lane_3_phy 45678901
+		module_unplug 0 module_bus_stuck 0 module_high_temp 0 module_bad_shorted 0`)))
+	var reporters []devlink.Reporter
+	for _, reporter := range []string{"fw", "fw_fatal", "vnic"} {
+		reporters = append(reporters, devlink.Reporter{Name: reporter, Port: -1, Healthy: true})
+	}
+	testkit.Answers[[]devlink.Reporter](k, "devlink_health").Set(address, testkit.Value(reporters))
 }
 
 // countingProxy passes connections on to target, and counts the bytes on their way there.
