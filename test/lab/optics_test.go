@@ -145,6 +145,8 @@ func TestOpticsAgreeWithEthtoolAndClearNoFlag(t *testing.T) {
 
 func TestOpticsLeaveAnEmptyCageAlone(t *testing.T) {
 	port := guest.AddPort(t, guest.RoCE)
+	// Until then operstate may still say "down", which is taken below for the sign that the cable has gone.
+	guest.WaitUntilQuiet(port)
 	l := startOptics(t)
 	l.want("port.module.info cxmodel -> 1")
 	log := guest.OpenKernelLog(t)

@@ -15,6 +15,18 @@ copy_with_libraries() { # FILE DIR
 	done
 }
 
+# Debian 12's dcb leaves the acknowledgement of one request unread, and takes it for the answer to the next. It numbers
+# its requests by the clock, so it fails with "Protocol error" if a second ends between the two. Whatever the tests ask
+# of it may be done twice.
+give_dcb_a_second_try() {
+	mv "$root/bin/dcb" "$root/lib/dcb"
+	cat >"$root/bin/dcb" <<-'SCRIPT'
+		#!/bin/sh
+		/lib/dcb "$@" || /lib/dcb "$@"
+	SCRIPT
+	chmod +x "$root/bin/dcb"
+}
+
 fetch() {
 	local libraries=() previous=-1 name
 	while ((${#libraries[@]} != previous)); do
@@ -28,6 +40,7 @@ fetch() {
 	for name in "${programs[@]}"; do
 		copy_with_libraries "$(find "$debian" -type f -path '*bin/*' -name "$name" | head -1)" "$root/bin"
 	done
+	give_dcb_a_second_try
 	copy_with_libraries "$debian/lib/systemd/systemd" "$root/bin"
 	# These are opened at run time.
 	for name in rxe mlx5; do
