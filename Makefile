@@ -22,7 +22,7 @@ test:
 
 lab-binaries:
 	$(STATIC) GOARCH=amd64 go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/lab/otelrdma ./cmd/otelrdma
-	$(STATIC) GOARCH=amd64 go -C test test -c -tags lab -o ../bin/lab/ ./lab ./bench
+	$(STATIC) GOARCH=amd64 go -C test test -c -trimpath -tags lab -o ../bin/lab/ ./lab ./bench
 
 # RUN picks tests, as for go test.
 lab: lab-binaries
