@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -86,6 +85,16 @@ func (in *Inventory) Device(name string) *Device { return in.deviceByName[name] 
 
 // Port returns the port at that place, or nil.
 func (in *Inventory) Port(at Place) *Port { return in.portByPlace[at] }
+
+// CountMeeting returns the number of ports that count towards the expected ones.
+func (in *Inventory) CountMeeting(expected collect.Expected) (count int) {
+	for i := range in.Ports {
+		if in.Ports[i].Meets(expected) {
+			count++
+		}
+	}
+	return count
+}
 
 // IsVirtual reports whether a place is known to be a virtual function or a representor. Those fail nothing, as they
 // come and go with their users, and their links are another port's.
@@ -209,7 +218,8 @@ func (s *Snapshot) hidesPorts(status collect.Status) bool {
 	if status.Device == "" {
 		// This is the list of devices. Other sources share its reader, but once it has named a device, it has been read.
 		// Only the lists of other network namespaces may be missing then, and those are the sources that take it down.
-		return len(s.Devices) == 0 && hasTrouble(status) || s.Env.Owners && (!status.Up || status.CutOff) && hasTrouble(status)
+		mayLackNamespaces := s.Env.Owners && (!status.Up || status.CutOff)
+		return hasTrouble(status) && (len(s.Devices) == 0 || mayLackNamespaces)
 	}
 	device := s.Device(status.Device)
 	if device == nil {
@@ -218,6 +228,4 @@ func (s *Snapshot) hidesPorts(status collect.Status) bool {
 	return !device.Virtual && (!status.Up || !device.hasPorts && hasTrouble(status))
 }
 
-func hasTrouble(status collect.Status) bool {
-	return status.CutOff || slices.ContainsFunc(status.Problems, func(err error) bool { return !fault.IsAbsent(err) })
-}
+func hasTrouble(status collect.Status) bool { return status.CutOff || status.HasFailure() }

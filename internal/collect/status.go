@@ -3,6 +3,7 @@ package collect
 import (
 	"slices"
 
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -21,6 +22,11 @@ type Status struct {
 	// Unanswered says that the device itself is to blame for a read that is stuck or has failed late.
 	Unanswered bool
 	Problems   []error
+}
+
+// HasFailure reports whether any of the problems is more than that there is nothing to read.
+func (s Status) HasFailure() bool {
+	return slices.ContainsFunc(s.Problems, func(err error) bool { return !fault.IsAbsent(err) })
 }
 
 // Statuses returns them in the order of the tree of sources.

@@ -90,7 +90,9 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 
 	report := NewReport(append(table.Run(last.Snapshot, baselines...), notes...)...)
 	report.countPorts(last.Ports)
-	report.countSurplus(last.Ports, config.Expected)
+	if expected := config.Expected; expected.Ports > 0 {
+		report.Surplus = max(last.CountMeeting(expected)-expected.Ports, 0)
+	}
 	return report, nil
 }
 
@@ -153,17 +155,4 @@ func (r *Report) countPorts(ports []check.Port) {
 			r.ActivePorts++
 		}
 	}
-}
-
-func (r *Report) countSurplus(ports []check.Port, expected collect.Expected) {
-	if expected.Ports == 0 {
-		return
-	}
-	found := 0
-	for _, port := range ports {
-		if port.Meets(expected) {
-			found++
-		}
-	}
-	r.Surplus = max(found-expected.Ports, 0)
 }

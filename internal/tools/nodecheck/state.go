@@ -12,7 +12,6 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
@@ -62,7 +61,7 @@ func exchangeState(path string, now reading) (stored *check.Baseline, notes []ch
 	if stored != nil && (!now.Complete || now.wasCutOff()) {
 		return stored, notes
 	}
-	if stored != nil && now.hadFailure() {
+	if stored != nil && slices.ContainsFunc(now.Statuses, collect.Status.HasFailure) {
 		keepMissingCounters(now.baseline, stored)
 	}
 	if err := writeState(path, now.baseline); err != nil {
@@ -73,11 +72,6 @@ func exchangeState(path string, now reading) (stored *check.Baseline, notes []ch
 
 func (r reading) wasCutOff() bool {
 	return slices.ContainsFunc(r.Statuses, func(s collect.Status) bool { return s.CutOff })
-}
-
-func (r reading) hadFailure() bool {
-	isFailure := func(err error) bool { return !fault.IsAbsent(err) }
-	return slices.ContainsFunc(r.Statuses, func(s collect.Status) bool { return slices.ContainsFunc(s.Problems, isFailure) })
 }
 
 // keepMissingCounters carries over what could not be read this time, so that the next run sees whether it has risen.

@@ -11,7 +11,7 @@ import (
 
 func checkExpectedPorts(s *check.Snapshot, r check.Reporter) {
 	expected := s.Env.Expected
-	found := countPorts(s, func(p *check.Port) bool { return countsAsExpected(s, p) })
+	found := s.CountMeeting(expected)
 	if found >= expected.Ports {
 		return
 	}

@@ -95,14 +95,10 @@ func (k kind) usualPort(comparable test, matches func(a, b *check.Port) bool) *c
 // down or slow is then a spare, or serves something else. What could not be read is given the benefit of the doubt.
 func (k kind) meetsExpectation(s *check.Snapshot) bool {
 	mayCount := func(p *check.Port) bool {
-		return countsAsExpected(s, p) || p.State == rdma.StateUnknown || p.IsActive() && p.Speed == 0
+		return p.Meets(s.Env.Expected) || p.State == rdma.StateUnknown || p.IsActive() && p.Speed == 0
 	}
 	expected := s.Env.Expected.Ports
 	return expected > 0 && k.count(mayCount)+s.Unread >= expected
-}
-
-func countsAsExpected(s *check.Snapshot, p *check.Port) bool {
-	return p.Meets(s.Env.Expected)
 }
 
 // portsWhere returns an iterator over the physical ports that pass a test.

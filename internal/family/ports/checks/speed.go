@@ -36,7 +36,7 @@ func checkSpeeds(s *check.Snapshot, r check.Reporter) {
 // isMeantByExpectedSpeed spares the ports for storage and management, which are slower on purpose. Those are of
 // another kind than the main one, or are the second ports of cards whose first ones have the speed.
 func isMeantByExpectedSpeed(s *check.Snapshot, k kind) bool {
-	isFastEnough := func(p *check.Port) bool { return countsAsExpected(s, p) }
+	isFastEnough := func(p *check.Port) bool { return p.Meets(s.Env.Expected) }
 	hasFastLike := k.count(func(p *check.Port) bool { return isFastEnough(p) && k.servesLike(p) }) > 0
 	return (hasFastLike || k.count(isFastEnough) == 0) && k.isMain(s)
 }

@@ -35,7 +35,7 @@ func isDeadCardOfFabric(s *check.Snapshot, port *check.Port) bool {
 // or management that is up. Some sites cable only a few of those cards, but none cables none and gates jobs on them.
 func checkFabric(s *check.Snapshot, dead *check.Port, r check.Reporter) {
 	// Each of these has a check of its own, which knows better.
-	if s.Env.Expected.Ports > 0 || !slices.ContainsFunc(s.Ports, func(p check.Port) bool { return p.IsActive() }) {
+	if s.Env.Expected.Ports > 0 || !hasActivePort(s) {
 		return
 	}
 	k := kindOf(s, dead)
@@ -141,9 +141,13 @@ func checkStartingPorts(s *check.Snapshot, r check.Reporter) {
 	}
 }
 
-// checkAnyPortIsActive counts virtual functions too, since they are all that a container may have.
+// hasActivePort counts virtual functions too, since they are all that a container may have.
+func hasActivePort(s *check.Snapshot) bool {
+	return slices.ContainsFunc(s.Ports, func(p check.Port) bool { return p.IsActive() })
+}
+
 func checkAnyPortIsActive(s *check.Snapshot, r check.Reporter) {
-	if !s.Complete || slices.ContainsFunc(s.Ports, func(p check.Port) bool { return p.IsActive() }) {
+	if !s.Complete || hasActivePort(s) {
 		return
 	}
 	for p := range portsWhere(s, (*check.Port).IsDown) {
