@@ -10,7 +10,11 @@ const (
 
 func ownerMetrics() []Metric {
 	const source = "netlink, /proc/<pid>/cgroup"
-	return group(FamilyPort, keys{DeviceNameKey, PortNumberKey, ProcessNameKey, ContainerIDKey, PodUIDKey, SlurmJobKey, PBSJobKey, NamespaceKey}, []entry{
+	ofOwner := keys{
+		DeviceNameKey, PortNumberKey, ProcessNameKey, ContainerIDKey, ContainerNameKey,
+		PodUIDKey, PodNameKey, PodNamespaceKey, SlurmJobKey, PBSJobKey, NamespaceKey,
+	}
+	return group(FamilyPort, ofOwner, []entry{
 		{OwnerResourceCount, UpDown, "{resource}", source, "Queue pairs, completion queues and memory regions held. " +
 			"Objects made through mlx5's DEVX, as UCX makes its queues, are not counted: the kernel does not track them. " +
 			"The process's name is its comm, which has at most 15 bytes. Needs owners.", keys{ResourceTypeKey}},
