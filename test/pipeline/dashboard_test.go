@@ -4,69 +4,114 @@ package pipeline
 
 import (
 	"encoding/json"
-	"math"
-	"strconv"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-type panel struct {
+// shippedDashboard is what the tests need of deploy/grafana/dashboard.json.
+type shippedDashboard struct {
+	Time       struct{ From string }
+	Templating struct{ List []dashboardVariable }
+	Panels     []dashboardPanel
+}
+
+type dashboardVariable struct{ Name, Type, Query, Regex, AllValue string }
+
+type dashboardPanel struct {
 	Title   string
-	Targets []struct{ Expr, Interval string }
+	Targets []dashboardTarget
+	// Panels are those of a collapsed row.
+	Panels []dashboardPanel
 }
 
-func panels(t *testing.T) []panel {
-	var dashboard struct{ Panels []panel }
-	testkit.Must(t, json.Unmarshal([]byte(read(t, "deploy/grafana/dashboard.json")), &dashboard))
-	return dashboard.Panels
+type dashboardTarget struct {
+	RefID, Expr string
+	Instant     bool
+	// Interval is the least step.
+	Interval string
 }
 
-func TestPanelsOnAwkwardHosts(t *testing.T) {
-	var queries []string
-	for _, panel := range panels(t) {
-		if len(panel.Targets) > 0 {
-			query := strings.NewReplacer("$instance", ".+", "$__rate_interval", "4m").Replace(panel.Targets[0].Expr)
-			queries = append(queries, "PANEL("+panel.Title+")", query)
-		}
-	}
-	promtool(t, file(t, "%s", strings.NewReplacer(queries...).Replace(read(t, "test/pipeline/testdata/panels.yaml"))))
+func readDashboard(t testing.TB) shippedDashboard {
+	content, err := os.ReadFile(testkit.Repository("deploy/grafana/dashboard.json"))
+	testkit.Must(t, err)
+	var dashboard shippedDashboard
+	testkit.Must(t, json.Unmarshal(content, &dashboard))
+	return dashboard
 }
 
-func TestDashboard(t *testing.T) {
-	c := startCollector(t)
-	p := startPrometheus(t, c.scrapeAt)
-	demo := []string{otlp + "ENDPOINT=http://" + c.grpc, "OTELRDMA_DEMO=true"}
-	startAgent(t, "single", demo...)
-	startAgent(t, "double", demo...)
-	startAgent(t, "double", append(demo, "OTEL_SERVICE_NAME=embedded")...)
-	p.await("count(count by (job, instance) (count_over_time(rdma_port_up[1m]) > 14))", "3")
-
-	total := func(expression, instance string) (sum float64, series int) {
-		for _, s := range p.query(strings.NewReplacer("$instance", instance, "$__rate_interval", "12s", "$__range", "12s").Replace(expression)) {
-			value, err := strconv.ParseFloat(s.value(), 64)
-			testkit.Must(t, err)
-			sum, series = sum+value, series+1
-		}
-		return sum, series
-	}
-	queries := 0
-	for _, panel := range panels(t) {
+// targetsOf returns the queries of some panels by "title/refId", with those in collapsed rows.
+func targetsOf(panels []dashboardPanel) map[string]dashboardTarget {
+	targets := map[string]dashboardTarget{}
+	for _, panel := range panels {
 		for _, target := range panel.Targets {
-			queries++
-			if strings.Contains(target.Expr, "$__rate_interval") && target.Interval != "1m" {
-				t.Errorf("%s: without a least step, Grafana's window is too short for one export a minute", panel.Title)
-			}
-			single, singleSeries := total(target.Expr, "single")
-			double, doubleSeries := total(target.Expr, "double")
-			// The agents are at different places in the recording's loop, so their rates differ a little.
-			if singleSeries == 0 || doubleSeries != singleSeries || double > 1.6*single || math.IsNaN(single) {
-				t.Errorf("%s: %d series that add up to %g with one collector, %d and %g with two", panel.Title, singleSeries, single, doubleSeries, double)
-			}
+			targets[panel.Title+"/"+target.RefID] = target
 		}
+		maps.Copy(targets, targetsOf(panel.Panels))
 	}
-	if queries < 15 {
-		t.Errorf("only %d queries", queries)
+	return targets
+}
+
+// dashboardQueries returns every query by "panel title/refId", as Grafana would send it.
+//
+// The variables are as the dashboard opens, except for those in the map. A value is plain text, such as "10.0.0.1:9464".
+// The map may also have __range, __rate_interval and __interval, which is otherwise a quarter of __rate_interval.
+func dashboardQueries(t testing.TB, variables map[string]string) map[string]string {
+	dashboard := readDashboard(t)
+	queries := map[string]string{}
+	for name, target := range targetsOf(dashboard.Panels) {
+		queries[name] = dashboard.interpolate(t, target, variables)
 	}
+	return queries
+}
+
+// interpolate fills in the variables of a query, by the rules of Grafana's data source for Prometheus.
+func (d shippedDashboard) interpolate(t testing.TB, target dashboardTarget, chosen map[string]string) string {
+	values := map[string]string{"__range": strings.TrimPrefix(d.Time.From, "now-")}
+	for _, variable := range d.Templating.List {
+		values[variable.Name] = variable.AllValue
+	}
+	// Grafana takes a query's least step for the scrape interval, or else 15 seconds. A rate's window is four of those.
+	window := time.Minute
+	if target.Interval != "" {
+		window = 4 * parseDuration(t, target.Interval)
+	}
+	if text, isChosen := chosen["__rate_interval"]; isChosen {
+		window = parseDuration(t, text)
+	}
+	values["__rate_interval"] = fmt.Sprint(window.Milliseconds(), "ms")
+	values["__interval"] = fmt.Sprint(window.Milliseconds()/4, "ms")
+
+	for name, text := range chosen {
+		// The text is escaped twice: for the regular expression, and for the PromQL string that holds it.
+		values[name] = strings.ReplaceAll(regexp.QuoteMeta(text), `\`, `\\`)
+	}
+	return regexp.MustCompile(`\$[a-z_]+`).ReplaceAllStringFunc(target.Expr, func(reference string) string {
+		value, exists := values[reference[1:]]
+		if !exists {
+			t.Fatalf("the dashboard has no variable %s for %s", reference, target.Expr)
+		}
+		return value
+	})
+}
+
+func parseDuration(t testing.TB, text string) time.Duration {
+	duration, err := time.ParseDuration(text)
+	testkit.Must(t, err)
+	return duration
+}
+
+// TestDashboardOnAwkwardHosts has promtool run single panels on series that are written out in testdata/panels.yaml.
+func TestDashboardOnAwkwardHosts(t *testing.T) {
+	var replacements []string
+	for name, query := range dashboardQueries(t, nil) {
+		replacements = append(replacements, "PANEL("+strings.TrimSuffix(name, "/A")+")", query)
+	}
+	promtool(t, file(t, "%s", strings.NewReplacer(replacements...).Replace(read(t, "test/pipeline/testdata/panels.yaml"))))
 }
