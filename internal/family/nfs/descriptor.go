@@ -17,7 +17,10 @@ func Descriptor() family.Descriptor {
 		Sources: sources,
 		Doctor:  family.Doctor{Hints: hints, Review: review},
 		Top: family.Top{
-			Lines:      topLines,
+			Lines: topLines,
+			Errors: family.ErrorsOf("rdma.nfs.",
+				"server.errors", "server.sq_starve", "server.sq_full",
+				"client.bad_xids", "client.bad_reply_count", "client.failed_marshal_count", "client.mrs_recycled", "client.mrs_orphaned"),
 			CPUColumns: []family.CPUColumn{{Title: "NFS WC", Metric: semconv.NFSServerCompletions}},
 		},
 	}

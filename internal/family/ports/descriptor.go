@@ -15,7 +15,10 @@ func Descriptor() family.Descriptor {
 		Sources: sources,
 		Checks:  checks.All,
 		Doctor:  family.Doctor{Hints: hints.All, Review: hints.Review, Summary: hints.Summary},
-		Top:     family.Top{CPUColumns: []family.CPUColumn{{Title: "IRQ", Metric: semconv.DeviceInterrupts}}},
+		Top: family.Top{
+			Errors:     topErrors,
+			CPUColumns: []family.CPUColumn{{Title: "IRQ", Metric: semconv.DeviceInterrupts}},
+		},
 		Manual: family.Manual{
 			SeriesCounts: []family.DemoDevice{
 				{Name: "mlx5_0", Description: "mlx5, InfiniBand"},

@@ -15,6 +15,11 @@ func Descriptor() family.Descriptor {
 		Doctor:  family.Doctor{Hints: hints},
 		Top: family.Top{
 			Lines: topLines,
+			Errors: family.ErrorsOf(semconv.RDSPrefix,
+				"conn_reset", "recv_drop_bad_checksum", "recv_payload_bad_checksum", "recv_drop_old_seq", "recv_drop_no_sock", "recv_drop_dead_sock",
+				"send_stuck_rm", "cong_send_error", "cong_send_blocked", "qos_threshold_exceeded",
+				"ib.tx_ring_full", "ib.rx_ring_empty", "ib.rx_alloc_limit", "ib.tx_sg_mapping_failure", "ib.ack_send_failure",
+				"ib.rdma_mr_8k_pool_depleted", "ib.rdma_mr_1m_pool_depleted", "ib.rdma_mr_pool_depleted"),
 			CPUColumns: []family.CPUColumn{
 				{Title: "RDS SENT", Metric: semconv.RDSPrefix + "send_queued"},
 				{Title: "RDS RECV", Metric: semconv.RDSPrefix + "recv_queued"},

@@ -17,7 +17,8 @@ func Descriptor() family.Descriptor {
 		Sources: sources,
 		Checks:  checks,
 		Top: family.Top{
-			Lines: topLines,
+			Lines:  topLines,
+			Errors: family.ErrorsOf("rdma.rtrs.", "failovers", "reconnects"),
 			CPUColumns: []family.CPUColumn{
 				{Title: "RTRS OUT", Metric: semconv.RTRSCPUMigrations, Key: semconv.MigrationDirectionKey, Value: "from"},
 				{Title: "RTRS IN", Metric: semconv.RTRSCPUMigrations, Key: semconv.MigrationDirectionKey, Value: "to"},

@@ -12,7 +12,8 @@ func Descriptor() family.Descriptor {
 		Names:   []semconv.Family{semconv.FamilySDP},
 		Sources: sources,
 		Top: family.Top{
-			Lines: topLines,
+			Lines:  topLines,
+			Errors: family.ErrorsOf(semconv.SDPPrefix, "zcopy_tx_timeout", "zcopy_tx_error", "fmr_alloc_error"),
 			CPUColumns: []family.CPUColumn{
 				{Title: "SDP SEND", Metric: semconv.SDPPrefix + "sendmsg"},
 				{Title: "SDP RECV", Metric: semconv.SDPPrefix + "recvmsg"},

@@ -12,8 +12,8 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// PerCPU returns the second view, which has a line of rates for each CPU that has counted anything.
-func (m *Model) PerCPU() []Line {
+// cpusView returns a line of rates for each CPU that has counted anything.
+func (m *Model) cpusView() []Line {
 	heading := " CPU"
 	var columns []map[int]rates.List
 	var cpus []int
@@ -32,7 +32,7 @@ func (m *Model) PerCPU() []Line {
 		return []Line{{Text: "Nothing here is counted for each CPU. RDS and the NFS server need --ebpf."}}
 	}
 
-	lines := []Line{{Text: heading, Style: Heading}}
+	lines := []Line{tableRow(Heading, heading)}
 	slices.Sort(cpus)
 	for _, cpu := range slices.Compact(cpus) {
 		row := fmt.Sprintf("%4d", cpu)
@@ -44,7 +44,7 @@ func (m *Model) PerCPU() []Line {
 			}
 			row += fmt.Sprintf(" %8s", rate.In("/s"))
 		}
-		lines = append(lines, Line{Text: row})
+		lines = append(lines, tableRow(Plain, row))
 	}
 	return lines
 }

@@ -1,9 +1,15 @@
 package top
 
 import (
+	"cmp"
+	"fmt"
 	"math"
 	"strings"
+	"time"
+	"unicode/utf8"
 
+	"github.com/otelrdma/otelrdma/internal/check"
+	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
@@ -23,12 +29,22 @@ func sparkline(values []float64, full float64, width int) string {
 	return string(drawn)
 }
 
-// fit makes a name printable and exactly as wide as asked. It keeps the end of a long name, since that is where the
-// names of devices differ.
-func fit(name string, width int) string {
-	runes := []rune(text.Printable(name))
-	if len(runes) > width {
-		return "…" + string(runes[len(runes)-width+1:])
-	}
-	return string(runes) + strings.Repeat(" ", width-len(runes))
+// widthOf returns the number of columns that a name takes once it is printable.
+func widthOf(name string) int { return utf8.RuneCountInString(text.Printable(name)) }
+
+// pad makes a name printable and at least as wide as asked.
+func pad(name string, width int) string { return fmt.Sprintf("%-*s", width, text.Printable(name)) }
+
+func tableRow(style family.Style, row string) Line {
+	return Line{Text: text.Printable(row), Style: style, IsRow: true}
+}
+
+func ago(age time.Duration) string { return age.Round(time.Second).String() + " ago" }
+
+// compareNames puts shorter names first, so that mlx5_2 comes before mlx5_10.
+func compareNames(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }
+
+// comparePlaces puts a device after its ports.
+func comparePlaces(a, b check.Place) int {
+	return cmp.Or(compareNames(a.Device, b.Device), cmp.Compare(cmp.Or(a.Port, math.MaxInt), cmp.Or(b.Port, math.MaxInt)))
 }

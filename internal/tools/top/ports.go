@@ -3,10 +3,10 @@ package top
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/rates"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -15,63 +15,159 @@ import (
 // trafficMetrics are those whose history the table of ports draws.
 var trafficMetrics = []string{semconv.PortIO, semconv.PortPackets}
 
-// errorMetrics are the counters whose rise gets a line below its port.
-var errorMetrics = []string{
-	semconv.PortRetransmits, semconv.PortTimeouts, semconv.PortOutOfSequence, semconv.PortOutOfBuffer, semconv.PauseStorms,
-	semconv.PhyCRCErrors, semconv.PhySymbolErrors, semconv.PhyPCSSymbolErrors, semconv.PhyLinkDownEvents, semconv.PhyDiscards,
-	semconv.PortPrefix + "symbol_error", semconv.PortPrefix + "link_downed", semconv.PortPrefix + "link_error_recovery",
-	semconv.PortPrefix + "rcv_errors", semconv.PortPrefix + "rcv_remote_physical_errors", semconv.PortPrefix + "xmit_discards",
-	semconv.PortPrefix + "local_link_integrity_errors", semconv.PortPrefix + "excessive_buffer_overrun_errors",
-}
+const portTransmitWait = semconv.PortPrefix + "xmit_wait"
 
-// The layout of the table. The history takes the width that the other columns leave.
+// The layout of the table. The history takes the width that the other columns leave, if that is enough to be of use.
 const (
-	portRow         = "%s %-5s %8s %8s %4s %s %6s %6s %5s"
-	fixedWidth      = 52 // of all columns but the name and the history
+	portColumns     = "%s %-6s %5s %8s %8s %4s"
 	minNameWidth    = 8
-	maxNameWidth    = 16
-	minHistoryWidth = 7
+	minHistoryWidth = len("HISTORY")
 )
 
 // maxPausedShare is the share of the time that a port may be paused before its row becomes a warning.
 const maxPausedShare = 0.03
 
 // port has the series of one port.
-type port struct{ rates.List }
+type port struct {
+	check.Place
+	rates.List
+}
 
-// portLines returns the table of ports.
-func portLines(table *rates.Table, width int) []Line {
-	ports := portsByName(table)
-	if len(ports) == 0 {
+// congestionColumn is a column after the history. It is left out if no port has a value for it.
+type congestionColumn struct {
+	title  string
+	series func(port) rates.List
+	format func(rates.List) string
+}
+
+var congestionColumns = []congestionColumn{
+	{"ECN/s", func(p port) rates.List { return p.Named(semconv.PortECNMarks) }, formatRate},
+	{"CNP/s", func(p port) rates.List { return p.Named(semconv.PortCNPPackets) }, formatRate},
+	{"PAUSE", func(p port) rates.List { return p.Named(semconv.PauseTime) }, formatPausedShare},
+	{"WAIT/s", port.transmitWaits, formatRate},
+}
+
+func formatRate(series rates.List) string { return series.Rate().Short() }
+
+func formatPausedShare(series rates.List) string {
+	return pausedShare(series).PercentOf(rates.Known(1))
+}
+
+// pausedShare is that of the priority and direction that were paused the longest.
+func pausedShare(pauseTimes rates.List) rates.Number {
+	var share rates.Number
+	for _, s := range pauseTimes {
+		share = share.Max(s.Rate)
+	}
+	return share
+}
+
+// transmitWaits has nothing for an Ethernet port. mlx5 has the file there too, but that link's waits are its pauses.
+func (p port) transmitWaits() rates.List {
+	if len(p.Named(semconv.PortInfo).Where(semconv.LinkLayerKey, "Ethernet")) > 0 {
 		return nil
 	}
-	// Shorter names go first, so that mlx5_2 comes before mlx5_10.
-	names := slices.SortedFunc(maps.Keys(ports), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) })
-	longestName := names[len(names)-1]
-	nameWidth := min(max(len(longestName), minNameWidth), maxNameWidth)
-	historyWidth := min(max(width-fixedWidth-nameWidth, minHistoryWidth), rates.HistoryLength)
+	return p.Named(portTransmitWait)
+}
 
-	lines := []Line{family.Linef(Heading, portRow,
-		fit("PORT", nameWidth), "STATE", "RECEIVE", "TRANSMIT", "LOAD", fit("HISTORY", historyWidth), "ECN/s", "CNP/s", "PAUSE")}
-	for _, name := range names {
-		lines = append(lines, ports[name].row(fit(name, nameWidth), historyWidth))
-		lines = append(lines, ports[name].errorLines()...)
+// portLayout has what all rows of the table agree on.
+type portLayout struct {
+	nameWidth, historyWidth int
+	congestion              []congestionColumn
+}
+
+func newPortLayout(ports []port, gone []*device, width int) portLayout {
+	var layout portLayout
+	for _, column := range congestionColumns {
+		if slices.ContainsFunc(ports, func(p port) bool { return len(column.series(p)) > 0 }) {
+			layout.congestion = append(layout.congestion, column)
+		}
+	}
+	longestName := minNameWidth
+	for _, p := range ports {
+		longestName = max(longestName, widthOf(p.Name()))
+	}
+	for _, d := range gone {
+		longestName = max(longestName, widthOf(d.Name))
+	}
+	// A name is never cut, since two could then look alike. The history gives way to it, and then the end of the row.
+	layout.nameWidth = longestName
+	if free := width - widthOf(layout.heading().Text) - 1; free >= minHistoryWidth {
+		layout.historyWidth = min(free, rates.HistoryLength)
+	}
+	return layout
+}
+
+func (l portLayout) heading() Line {
+	row := fmt.Sprintf(portColumns, pad("PORT", l.nameWidth), "STATE", "SPEED", "RECEIVE", "TRANSMIT", "LOAD")
+	if l.historyWidth > 0 {
+		row += " " + pad("HISTORY", l.historyWidth)
+	}
+	for _, column := range l.congestion {
+		row += " " + column.title
+	}
+	return tableRow(Heading, row)
+}
+
+// portLines returns the table of ports.
+func (m *Model) portLines(width int) []Line {
+	ports := portsOf(&m.table)
+	gone := m.devices.gone()
+	layout := newPortLayout(ports, gone, width)
+
+	var blocks []portBlock
+	for _, p := range ports {
+		lines := slices.Concat([]Line{p.row(layout, m.findingsAt(p.Place))}, m.errors.lines(subject{Place: p.Place}, "  ", ""), p.saturatedLines())
+		blocks = append(blocks, portBlock{p.Place, lines})
+	}
+	for _, d := range gone {
+		blocks = append(blocks, portBlock{check.Place{Device: d.Name}, []Line{m.devices.goneRow(d, pad(d.Name, layout.nameWidth))}})
+	}
+	if len(blocks) == 0 && len(m.errors.places()) == 0 {
+		return nil
+	}
+	// What is left are the errors of whole devices, and of ports that are no longer there.
+	for _, at := range m.errors.places() {
+		if !slices.ContainsFunc(ports, func(p port) bool { return p.Place == at }) {
+			blocks = append(blocks, portBlock{check.Place{Device: at.Device}, m.errors.lines(subject{Place: at}, "  ", " on "+at.Name())})
+		}
+	}
+
+	// A host can have hundreds of virtual functions, so they go last.
+	rank := func(b portBlock) int {
+		if m.last.host.IsVirtual(check.Place{Device: b.Device}) {
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(blocks, func(a, b portBlock) int { return cmp.Or(rank(a)-rank(b), comparePlaces(a.Place, b.Place)) })
+	lines := []Line{layout.heading()}
+	for _, block := range blocks {
+		lines = append(lines, block.lines...)
 	}
 	return lines
 }
 
-// portsByName returns the ports that are in use, by names such as "mlx5_0/1".
-func portsByName(table *rates.Table) map[string]port {
-	ports := map[string]port{}
+// portBlock has lines of the table that stay together.
+type portBlock struct {
+	check.Place
+	lines []Line
+}
+
+// portsOf returns the ports that are in use.
+func portsOf(table *rates.Table) []port {
+	byPlace := map[check.Place]rates.List{}
 	for _, s := range table.All() {
-		number := s.Attribute(semconv.PortNumberKey)
-		if number != "" && strings.HasPrefix(s.Name, semconv.PortPrefix) {
-			name := s.Attribute(semconv.DeviceNameKey) + "/" + number
-			ports[name] = port{append(ports[name].List, s)}
+		if strings.HasPrefix(s.Name, semconv.PortPrefix) && s.Attributes.HasValue(semconv.PortNumberKey) {
+			at := check.PlaceOf(&s.Point)
+			byPlace[at] = append(byPlace[at], s)
 		}
 	}
-	maps.DeleteFunc(ports, func(_ string, p port) bool { return p.isUnused() })
-	return ports
+	var ports []port
+	for at, series := range byPlace {
+		ports = append(ports, port{at, series})
+	}
+	return slices.DeleteFunc(ports, port.isUnused)
 }
 
 // isUnused reports whether the port is one that an embedded switch keeps for a function that does not exist.
@@ -80,39 +176,91 @@ func (p port) isUnused() bool {
 	return len(p.Named(semconv.PortInfo).Where(semconv.RepresentorKey, "true").Where(semconv.InterfaceKey, "")) > 0
 }
 
-func (p port) row(name string, historyWidth int) Line {
-	traffic := p.Named(semconv.PortIO)
-	speed := p.Named(semconv.PortSpeed).Total()
-	format := func(bytes rates.Number) string { return bytes.Times(8).In("b/s") }
-	if len(traffic) == 0 {
-		// The driver counts no bytes. Packets cannot be compared with the port's speed, so there is no load.
-		traffic = p.Named(semconv.PortPackets)
-		speed = rates.Number{}
-		format = func(packets rates.Number) string { return packets.In("p/s") }
-	}
-	receive := traffic.Where(semconv.DirectionKey, semconv.Receive).Rate()
-	transmit := traffic.Where(semconv.DirectionKey, semconv.Transmit).Rate()
-
-	history := busiestHistory(traffic)
-	fullBar := speed.Value
-	if fullBar == 0 && len(history) > 0 {
-		fullBar = slices.Max(history)
-	}
-
-	var pausedShare rates.Number
-	for _, s := range p.Named(semconv.PauseTime) {
-		pausedShare = pausedShare.Max(s.Rate)
-	}
-	state, style := p.state()
-	if pausedShare.Value > maxPausedShare {
-		style = max(style, Warning)
-	}
-	return family.Linef(style, portRow,
-		name, state, format(receive), format(transmit), receive.Max(transmit).PercentOf(speed), sparkline(history, fullBar, historyWidth),
-		p.Named(semconv.PortECNMarks).Rate().Short(), p.Named(semconv.PortCNPPackets).Rate().Short(), pausedShare.PercentOf(rates.Known(1)))
+// traffic is that of a port or a device, in bytes or, if the driver counts no bytes, in packets.
+type traffic struct {
+	rates.List
+	inPackets bool
 }
 
-func (p port) state() (string, family.Style) {
+func trafficOf(series rates.List) traffic {
+	if bytes := series.Named(semconv.PortIO); len(bytes) > 0 {
+		return traffic{List: bytes}
+	}
+	return traffic{List: series.Named(semconv.PortPackets), inPackets: true}
+}
+
+func (t traffic) rate(direction string) rates.Number {
+	return t.Where(semconv.DirectionKey, direction).Rate()
+}
+
+func (t traffic) format(direction string) string {
+	if t.inPackets {
+		return t.rate(direction).In("p/s")
+	}
+	return t.rate(direction).Times(8).In("b/s")
+}
+
+// row takes the findings about the port and its device.
+func (p port) row(layout portLayout, findings []check.Finding) Line {
+	state, style := p.markedState(findings)
+	if pausedShare(p.Named(semconv.PauseTime)).Value > maxPausedShare {
+		style = max(style, Warning)
+	}
+	speed := p.Named(semconv.PortSpeed).Total()
+	if p.state() == stateDown {
+		// InfiniBand gives a port without a link a speed too, which means nothing.
+		speed = rates.Number{}
+	}
+	traffic := trafficOf(p.List)
+	capacity := speed
+	if traffic.inPackets {
+		// Packets cannot be compared with the port's speed, so there is no load.
+		capacity = rates.Number{}
+	}
+	load := traffic.rate(semconv.Receive).Max(traffic.rate(semconv.Transmit)).PercentOf(capacity)
+
+	row := fmt.Sprintf(portColumns, pad(p.Name(), layout.nameWidth), state, speed.Times(8).Short(),
+		traffic.format(semconv.Receive), traffic.format(semconv.Transmit), load)
+	if layout.historyWidth > 0 {
+		history := busiestHistory(traffic.List)
+		fullBar := capacity.Value
+		if fullBar == 0 && len(history) > 0 {
+			fullBar = slices.Max(history)
+		}
+		row += " " + sparkline(history, fullBar, layout.historyWidth)
+	}
+	for _, column := range layout.congestion {
+		row += fmt.Sprintf(" %*s", len(column.title), column.format(column.series(p)))
+	}
+	return tableRow(style, row)
+}
+
+// These are two of the words for a port's state.
+const (
+	stateUp   = "up"
+	stateDown = "DOWN"
+)
+
+// markedState adds the checks' verdict to the state. It ends in "!" if a check fails or warns, and so tells a port that
+// has lost its link from one that never had a cable.
+func (p port) markedState(findings []check.Finding) (string, family.Style) {
+	state := p.state()
+	switch {
+	case hasCheck(findings, unresponsiveCheck):
+		state = "HUNG"
+	case hasCheck(findings, speedCheck):
+		state = "SLOW"
+	}
+	switch {
+	case len(findings) > 0:
+		return state + "!", styleOf(findings[0]) // The worst comes first.
+	case state == stateUp:
+		return state, Plain
+	}
+	return state, Warning
+}
+
+func (p port) state() string {
 	// These are values of enum ib_port_state in include/rdma/ib_verbs.h.
 	const (
 		initializing = 2
@@ -123,15 +271,15 @@ func (p port) state() (string, family.Style) {
 	up := p.Named(semconv.PortUp).Total() // The essential preset has this, but not the state.
 	switch {
 	case !state.Known && !up.Known:
-		return "?", Warning
+		return "?"
 	case state.Value == active || up.Value == 1:
-		return "up", Plain
+		return stateUp
 	case state.Value == initializing:
-		return "INIT", Warning
+		return "INIT"
 	case state.Value == armed:
-		return "ARMED", Warning
+		return "ARMED"
 	}
-	return "DOWN", Warning
+	return stateDown
 }
 
 // busiestHistory returns, for each past collection, the rate of the direction that had more traffic. The histories may
@@ -141,41 +289,32 @@ func busiestHistory(traffic rates.List) []float64 {
 	for _, s := range traffic {
 		length = max(length, len(s.History))
 	}
-	busiest := make([]float64, length)
-	for _, s := range traffic {
-		start := length - len(s.History)
-		for i, rate := range s.History {
-			busiest[start+i] = max(busiest[start+i], rate)
+	var busiest []float64
+	for _, direction := range []string{semconv.Receive, semconv.Transmit} {
+		// A bond can have a series for each member.
+		sums := make([]float64, length)
+		for _, s := range traffic.Where(semconv.DirectionKey, direction) {
+			for i, rate := range s.History {
+				sums[length-len(s.History)+i] += rate
+			}
 		}
+		for i, other := range busiest {
+			sums[i] = max(sums[i], other)
+		}
+		busiest = sums
 	}
 	return busiest
 }
 
-// errorLines returns the lines for the errors that have risen recently, and for the counters that are saturated.
-// They begin with "!", so that they stand out without colour too.
-func (p port) errorLines() []Line {
-	var rising []string
-	for _, name := range errorMetrics {
-		var risen float64
-		for _, s := range p.Named(name) {
-			risen += s.RecentRise()
-		}
-		if risen > 0 {
-			rising = append(rising, fmt.Sprintf("%s +%s", strings.TrimPrefix(name, semconv.PortPrefix), rates.Known(risen).Short()))
-		}
-	}
+// saturatedLines returns a line with the counters that can no longer rise, if there are any.
+func (p port) saturatedLines() []Line {
 	var saturated []string
 	for _, s := range p.Named(semconv.PortCounterSaturated) {
 		saturated = append(saturated, s.Attribute(semconv.CounterNameKey))
 	}
+	if len(saturated) == 0 {
+		return nil
+	}
 	slices.Sort(saturated)
-
-	var lines []Line
-	if len(rising) > 0 {
-		lines = append(lines, family.Linef(Alarm, "  ! rising: %s", strings.Join(rising, ", ")))
-	}
-	if len(saturated) > 0 {
-		lines = append(lines, family.Linef(Warning, "  ! saturated: %s", strings.Join(saturated, ", ")))
-	}
-	return lines
+	return []Line{family.Linef(Warning, "  ! saturated: %s", strings.Join(saturated, ", "))}
 }

@@ -17,7 +17,11 @@ type Key int
 // The keys.
 const (
 	Quit Key = iota
-	SwitchView
+	NextView
+	ShowPorts
+	ShowJobs
+	ShowChecks
+	ShowCPUs
 	Up
 	Down
 	PageUp
@@ -26,7 +30,8 @@ const (
 
 // keys has the bytes that a terminal in raw mode sends for each key. "\x03" is Ctrl-C, and "\x04" is Ctrl-D.
 var keys = map[string]Key{
-	"q": Quit, "Q": Quit, "\x03": Quit, "\x04": Quit, "c": SwitchView, "\t": SwitchView,
+	"q": Quit, "Q": Quit, "\x03": Quit, "\x04": Quit,
+	"\t": NextView, "p": ShowPorts, "o": ShowJobs, "f": ShowChecks, "c": ShowCPUs,
 	"k": Up, "\x1b[A": Up, "j": Down, "\x1b[B": Down, "\x1b[5~": PageUp, "\x1b[6~": PageDown, " ": PageDown,
 }
 
