@@ -100,6 +100,7 @@ func TestDeviceThatCannotBeReadIsNotGone(t *testing.T) {
 func TestHungDevice(t *testing.T) {
 	k := gpuNode(2)
 	w := watch(t, k, func(c *collect.Config) { c.ReadTimeout = 100 * time.Millisecond })
+	w.after(time.Second)
 	k.Hang(t, testkit.PortDir("mlx5_1")+"/counters/*")
 	hasSettled := func() bool {
 		return len(w.last.findings) == 1 && hasCheck(w.last.findings, unresponsiveCheck) && w.last.findings[0].Device == "mlx5_1"
@@ -108,5 +109,5 @@ func TestHungDevice(t *testing.T) {
 		w.after(time.Second)
 		time.Sleep(10 * time.Millisecond)
 	}
-	w.want(Ports, "! failed: mlx5_1: its firmware does not answer", "mlx5_1/1 HUNG!", "not gone")
+	w.want(Ports, "! failed: mlx5_1: its firmware does not answer", "mlx5_1/1 HUNG!", "- - - -\n", "not gone")
 }

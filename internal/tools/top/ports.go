@@ -222,7 +222,10 @@ func (p port) row(layout portLayout, findings []check.Finding) Line {
 	row := fmt.Sprintf(portColumns, pad(p.Name(), layout.nameWidth), state, speed.Times(8).Short(),
 		traffic.format(semconv.Receive), traffic.format(semconv.Transmit), load)
 	if layout.historyWidth > 0 {
-		history := busiestHistory(traffic.List)
+		var history []float64
+		if traffic.Rate().Known { // Otherwise old bars would pass for the latest.
+			history = busiestHistory(traffic.List)
+		}
 		fullBar := capacity.Value
 		if fullBar == 0 && len(history) > 0 {
 			fullBar = slices.Max(history)
