@@ -13,7 +13,7 @@ import (
 )
 
 // program is a service with all that the manual's code takes for granted. Its arguments are the number of the block
-// to run, a root, and the file of a counter in that root.
+// to run or the title of a recipe, a root, and the file of a counter in that root.
 const program = `package main
 
 import (
@@ -39,6 +39,7 @@ var (
 	provider  *metric.MeterProvider
 	rdma      *instrument.Instrumentation
 	blocks    = map[string]func() error{}
+	recipes   = map[string]func(){}
 )
 
 // work counts 7 errors, and is told to stop when its input ends.
@@ -52,6 +53,10 @@ func work() error {
 }
 
 func main() {
+	if recipe := recipes[os.Args[1]]; recipe != nil {
+		recipe()
+		return
+	}
 	var err error
 	exporter, err = otlpmetricgrpc.New(ctx)
 	if err != nil {
@@ -83,23 +88,30 @@ func blockSource(number int, block string) string {
 }
 
 // TestCode runs each block of Go in a module of its own, which gets the library in the way that the manual says.
-// A block that starts the library is stopped during an export, and must lose nothing.
+// A block that starts the library is stopped during an export, and must lose nothing. One that is a whole program is a recipe.
 func TestCode(t *testing.T) {
 	source := program
+	dir := t.TempDir()
 	var blocks, names []string
 	for _, page := range pages(t) {
 		for _, block := range testkit.Blocks(t, page, "go") {
+			if strings.HasPrefix(block, packageMain) {
+				addRecipe(t, dir, titleOf(t, page, block), block)
+				continue
+			}
 			source += blockSource(len(blocks), block)
 			blocks = append(blocks, block)
 			names = append(names, filepath.Base(page))
 		}
 	}
-	dir := t.TempDir()
 	testkit.Must(t, os.WriteFile(filepath.Join(dir, "main.go"), []byte(source), 0o600))
 	// The modules that this needs are the clone's own, so they are in the cache.
 	sh(t, dir, `go mod init example.com/service; cp "$CLONE/go.sum" .
 		`+testkit.Blocks(t, "docs/embedding.md", "sh")[0]+"go build -mod=mod -o service .")
 
+	for title, check := range recipeChecks {
+		t.Run(title, func(t *testing.T) { check(t, recipe{binary: filepath.Join(dir, "service"), title: title}) })
+	}
 	for number, block := range blocks {
 		t.Run(names[number], func(t *testing.T) {
 			receiver, inFlight := testkit.SlowDeltaReceiver(t)
