@@ -56,6 +56,11 @@ spec:
           volumeMounts:
             - {name: sys, mountPath: /host/sys, readOnly: true}
             - {name: proc, mountPath: /host/proc, readOnly: true}
+            # The names of pods and containers are in the names of their logs. No log is opened.
+            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
       volumes:
         - {name: sys, hostPath: {path: /sys}}
         - {name: proc, hostPath: {path: /proc}}
+        - {name: pod-logs, hostPath: {path: /var/log/pods}}
+        - {name: container-logs, hostPath: {path: /var/log/containers}}

@@ -41,9 +41,13 @@ func redactProcess(names *redact.Names, _ string, process Process) Process {
 	}
 	path := batchSystemCgroups[workload.UnnamedJob] +
 		names.StandIn(slurmJob, workload.SlurmJobID) +
-		names.StandIn("/pbs_jobs.service/jobid/%d.server", workload.PBSJobID) +
-		names.StandIn("/pod00000000-0000-0000-0000-%012x", workload.PodUID) +
-		names.StandIn("/%064x", workload.ContainerID)
+		names.StandIn("/pbs_jobs.service/jobid/%d.server", workload.PBSJobID)
+	if workload.PodUID != "" {
+		path += "/pod" + redact.PodUID(names, workload.PodUID)
+	}
+	if workload.ContainerID != "" {
+		path += "/" + redact.ContainerID(names, workload.ContainerID)
+	}
 	return Process{Name: names.StandIn("process%d", process.Name), Cgroups: "0::" + path + "/\n"}
 }
 

@@ -76,6 +76,14 @@ func Netdev(names *Names, name string) string { return names.StandIn("net%d", na
 // GUID is the Filter for a GUID in the spelling of sysfs.
 func GUID(names *Names, guid string) string { return names.StandIn("0200:0000:0000:%04x", guid) }
 
+// PodUID is the Filter for the UID of a pod.
+func PodUID(names *Names, uid string) string {
+	return names.StandIn("00000000-0000-0000-0000-%012x", uid)
+}
+
+// ContainerID is the Filter for the ID of a container.
+func ContainerID(names *Names, id string) string { return names.StandIn("%064x", id) }
+
 // Host is the Filter for a host's name or its address, which may be in brackets.
 func Host(names *Names, name string) string {
 	unbracketed := strings.Trim(name, "[]")

@@ -33,6 +33,7 @@ func FullHost() *Kernel {
 	k.addFullOptics()
 	k.addFullNeighbors()
 	k.addFullGPUs()
+	k.addNamedPod()
 	return k
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/host/podnames"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/text"
 )
@@ -17,6 +18,8 @@ type Device struct {
 	host  *host.Host
 	entry host.Entry
 	dir   string
+	// podNames is shared with the other devices of the Reader.
+	podNames *podnames.Cache
 
 	// Netlink knows a device by its index. If it does not know this one, netlinkErr says why.
 	index      uint32

@@ -23,6 +23,12 @@ type Owner struct {
 	PBSJobID    string // as the job's cgroup has it, such as "4711[3].head"
 	// UnnamedJob is the batch system that the process runs under, if the job has no id here: "Slurm", "PBS", "LSF" or "HTCondor".
 	UnnamedJob string
+
+	// These come from the names of the kubelet's logs, in var/log/containers and var/log/pods below the root.
+	// A container that has only just started may get its name a second or more after its pod.
+	PodName       string
+	PodNamespace  string
+	ContainerName string
 }
 
 // Holding is what one owner has of one type of object.
@@ -51,6 +57,9 @@ type CounterSet struct {
 type Ownership struct {
 	Holdings []Holding
 	Sets     []CounterSet // in the order of their IDs
+	// PodNamesErr says why a directory of the kubelet's logs could not be listed. That costs only names of pods and
+	// containers, so it is no error of [Device.Owners]. It is nil if the host has no such directory.
+	PodNamesErr error
 }
 
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
@@ -79,10 +88,14 @@ func (d *Device) Owners() (Ownership, error) {
 		return Ownership{}, fault.Wrap("owners of "+d.Name(), err)
 	}
 	described := map[nldev.Owner]Owner{}
+	var podNamesErr error
 	describe := func(raw nldev.Owner) Owner {
 		owner, known := described[raw]
 		if !known {
 			owner = d.describe(raw)
+			if err := d.addPodNames(&owner); err != nil {
+				podNamesErr = err
+			}
 			described[raw] = owner
 		}
 		return owner
@@ -114,7 +127,7 @@ func (d *Device) Owners() (Ownership, error) {
 			Remedy:  "they and their counter sets are reported again when 'rdma resource show qp' works; look in the kernel's log for the driver",
 		}
 	}
-	return Ownership{Holdings: holdings, Sets: sets}, err
+	return Ownership{Holdings: holdings, Sets: sets, PodNamesErr: podNamesErr}, err
 }
 
 func (d *Device) describe(raw nldev.Owner) Owner {
@@ -131,6 +144,14 @@ func (d *Device) describe(raw nldev.Owner) Owner {
 		PID: int(raw.PID), Name: process.Name, ContainerID: w.ContainerID, PodUID: w.PodUID,
 		SlurmJobID: w.SlurmJobID, PBSJobID: w.PBSJobID, UnnamedJob: string(w.UnnamedJob),
 	}
+}
+
+func (d *Device) addPodNames(owner *Owner) error {
+	names, err := d.podNames.Lookup(d.host, owner.PodUID, owner.ContainerID)
+	owner.PodName = names.Pod
+	owner.PodNamespace = names.Namespace
+	owner.ContainerName = names.Container
+	return err
 }
 
 // BoundSets returns how many counter sets an administrator has bound to the device's queue pairs, at one firmware command

@@ -12,6 +12,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/host/podnames"
 	"github.com/otelrdma/otelrdma/internal/nldev"
 	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers"
@@ -40,12 +41,15 @@ func convert(into []Counter, from []nldev.Counter) []Counter {
 // Reader finds devices. It is not safe for concurrent use, but its devices and ports may each be
 // used by a goroutine of their own.
 type Reader struct {
-	host    *host.Host
-	devices []*Device
+	host     *host.Host
+	devices  []*Device
+	podNames *podnames.Cache
 }
 
 // NewReader returns a Reader. It reads nothing yet.
-func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
+func NewReader(h *readers.Host) *Reader {
+	return &Reader{host: host.Of(h), podNames: new(podnames.Cache)}
+}
 
 // Devices lists the devices by name, without touching any of them. A device is the same *Device in each
 // call until it is renamed or re-created. Without any, the error is [readers.ErrAbsent].
@@ -80,6 +84,7 @@ func (r *Reader) Devices() ([]*Device, error) {
 		if device == nil || netlinkErr == nil && !device.agreesWith(answer, hasIndex) {
 			device = &Device{
 				host:       r.host,
+				podNames:   r.podNames,
 				entry:      entry,
 				dir:        classDir + "/" + entry.Name,
 				index:      answer.Index,

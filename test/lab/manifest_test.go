@@ -73,7 +73,7 @@ func (p podSpec) sandbox() sandbox {
 	for _, mount := range container.VolumeMounts {
 		for _, volume := range p.Volumes {
 			if volume.Name == mount.Name {
-				s.mounts = append(s.mounts, lines("mkdir -p %[2]s; mount --rbind %[1]s %[2]s; mount -o remount,bind,ro %[2]s", volume.HostPath.Path, mount.MountPath))
+				s.mounts = append(s.mounts, lines("mkdir -p %[1]s %[2]s; mount --rbind %[1]s %[2]s; mount -o remount,bind,ro %[2]s", volume.HostPath.Path, mount.MountPath))
 			}
 		}
 	}

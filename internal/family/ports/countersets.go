@@ -27,10 +27,25 @@ func holderOf(set rdma.CounterSet) setHolder {
 	return holder
 }
 
+// keepPodNames gives a set the names under which it was first reported, as long as it has the same holder.
+// A name that came later would end its series and begin another.
+func (r *ownersReader) keepPodNames(set rdma.CounterSet) rdma.CounterSet {
+	last, known := r.setHolders[set.ID]
+	asBefore := set
+	asBefore.Owner.PodName = last.owner.PodName
+	asBefore.Owner.PodNamespace = last.owner.PodNamespace
+	asBefore.Owner.ContainerName = last.owner.ContainerName
+	if known && holderOf(asBefore) == last {
+		return asBefore
+	}
+	return set
+}
+
 // reportSets takes the sets that were listed, and the error, if any, that cut the list short.
 func (r *ownersReader) reportSets(out *collect.Output, sets []rdma.CounterSet, listErr error) {
 	holders := make(map[uint32]setHolder, len(sets))
 	for _, set := range sets {
+		set = r.keepPodNames(set)
 		holders[set.ID] = holderOf(set)
 		r.reportSet(out, set)
 	}

@@ -1,13 +1,14 @@
 package ports
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/otelrdma/otelrdma/internal/cgroup"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
+	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/host/podnames"
 	"github.com/otelrdma/otelrdma/internal/schedule"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
@@ -21,6 +22,8 @@ type ownersReader struct {
 	driver *driver
 	// allWereHidden is set if the last read could name no process.
 	allWereHidden bool
+	// podNames has the name of the pod that the device was moved into.
+	podNames podnames.Cache
 
 	// setHolders has the counter sets of the last read by their IDs, and earlier ones that it did not reach.
 	setHolders map[uint32]setHolder
@@ -47,8 +50,11 @@ func (r *ownersReader) ownerLabels(out *collect.Output, owner rdma.Owner, portNu
 	labels := out.Labels().
 		Text(semconv.DeviceNameKey, r.rdma.Name()).
 		Int(semconv.NamespaceKey, r.namespace).
-		Text(semconv.PodUIDKey, cmp.Or(owner.PodUID, r.podUID)).
+		Text(semconv.PodUIDKey, owner.PodUID).
+		Text(semconv.PodNameKey, owner.PodName).
+		Text(semconv.PodNamespaceKey, owner.PodNamespace).
 		Text(semconv.ContainerIDKey, owner.ContainerID).
+		Text(semconv.ContainerNameKey, owner.ContainerName).
 		Text(semconv.SlurmJobKey, owner.SlurmJobID).
 		Text(semconv.PBSJobKey, owner.PBSJobID).
 		Text(semconv.ProcessNameKey, owner.Name)
@@ -65,6 +71,8 @@ func (r *ownersReader) read(out *collect.Output) error {
 	if err != nil && !errors.Is(err, rdma.ErrSetTooLarge) && !queryFailed {
 		return err
 	}
+	out.Note(ownership.PodNamesErr)
+	out.Note(r.addDevicesPod(ownership))
 	r.reportHoldings(out, ownership.Holdings)
 	r.noteHiddenProcesses(out, ownership.Holdings)
 	noteUnnamedJobs(out, ownership.Holdings)
@@ -74,6 +82,28 @@ func (r *ownersReader) read(out *collect.Output) error {
 		out.Fail(err)
 	}
 	return nil
+}
+
+// addDevicesPod gives the pod that the device was moved into to the owners that are in none, such as kernel modules.
+func (r *ownersReader) addDevicesPod(ownership rdma.Ownership) error {
+	if r.podUID == "" {
+		return nil
+	}
+	names, err := r.podNames.Lookup(host.Of(r.Host), r.podUID, "")
+	add := func(owner *rdma.Owner) {
+		if owner.PodUID == "" {
+			owner.PodUID = r.podUID
+			owner.PodName = names.Pod
+			owner.PodNamespace = names.Namespace
+		}
+	}
+	for i := range ownership.Holdings {
+		add(&ownership.Holdings[i].Owner)
+	}
+	for i := range ownership.Sets {
+		add(&ownership.Sets[i].Owner)
+	}
+	return err
 }
 
 // queuePairStates names the entries of a holding's States.
