@@ -19,6 +19,7 @@ const (
 	NFSServerReadDuration = "rdma.nfs.server.read.duration"
 
 	NFSClientTransportCount = "rdma.nfs.client.transport.count"
+	NFSClientOutstanding    = "rdma.nfs.client.outstanding"
 	NFSClientConnectTime    = "rdma.nfs.client.connect_time"
 	NFSClientIdleTime       = "rdma.nfs.client.idle_time"
 )
@@ -41,6 +42,7 @@ func nfsMetrics() []Metric {
 		}...),
 		group(FamilyNFS, keys{ServerAddressKey}, append(kernelNamed(NFSClientPrefix, "mountstats ", nfsClient), []entry{
 			{NFSClientTransportCount, UpDown, "{transport}", "mountstats", "RDMA transports to the server.", nil},
+			{NFSClientOutstanding, UpDown, "{request}", "xprt_switch_info queue_len", "Calls that have been started and have not finished, with those that wait for a connection.", nil},
 			{NFSClientConnectTime, Gauge, "s", "mountstats connect_time", "The most time that any one transport has spent connecting.", nil},
 			{NFSClientIdleTime, Gauge, "s", "mountstats idle_time", "Time since any transport was last used.", nil},
 		}...)...))

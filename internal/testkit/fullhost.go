@@ -134,6 +134,9 @@ func (k *Kernel) addUpperLayers() {
 		Mount("[2001:db8:5ec2::1]:/a", "/b", "vers=3", 6))
 	k.Write("proc/self/mounts", "secret.corp:/secret /secret nfs rw,proto=rdma,clientaddr=203.0.113.8,addr=203.0.113.9 0 0\n"+
 		"[2001:db8:5ec2::1]:/a /b nfs proto=rdma,addr=2001:db8:5ec2::1 0 0\n")
+	k.AddRPCSwitch(0, "rdma", "203.0.113.9", 2)
+	k.AddRPCSwitch(1, "rdma", "2001:db8:5ec2::1", 0)
+	k.AddRPCSwitch(2, "tcp", "203.0.113.10", 1)
 	k.Sockets.EBPF.Set(recording.Server, Value([]bpf.Row{{Name: bpf.QueueFull, PerCPU: []uint64{1, 2, 3, 4}}}))
 
 	const connected = 4

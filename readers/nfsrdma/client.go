@@ -20,6 +20,7 @@ type Transport struct {
 // Transports reads the mounts of the process, or of the host under a host root. A transport that several
 // mounts share is listed once. A garbled line is left out and reported.
 func (r *Reader) Transports() ([]Transport, error) {
+	r.peers = nil
 	// The file is long on a host with many mounts, so it is not read while no mount can use RDMA.
 	if r.host.IsLive() {
 		if _, err := r.Module(); err != nil {
@@ -42,6 +43,7 @@ func (r *Reader) Transports() ([]Transport, error) {
 			return nil, tableErr
 		}
 	}
+	r.peers = peersOf(mounts)
 	return distinctTransports(mounts, (*mount).couldBecome), err
 }
 

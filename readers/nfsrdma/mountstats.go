@@ -26,6 +26,12 @@ type mount struct {
 	transports    []map[string]uint64 // nil for a garbled line, which keeps its place
 }
 
+// server returns the server's name or address, as it was given to mount.
+func (m *mount) server() string {
+	server, _ := text.SplitExport(m.device)
+	return strings.Trim(server, "[]")
+}
+
 // parseMountstats returns the mounts that have RDMA transports. Each block begins with a "device" line
 // (show_vfsstat in fs/proc_namespace.c), and nfs_show_stats in fs/nfs/super.c prints the rest.
 func parseMountstats(content []byte) ([]*mount, error) {

@@ -17,6 +17,11 @@ func init() {
 		host.FileRule{Path: "proc/sys/kernel/osrelease", Content: redact.Keep},
 		host.FileRule{Path: "proc/self/mountstats", Excerpt: excerptMountstats, Content: redact.EachLine(redactMountstats)},
 		host.FileRule{Path: "proc/self/mounts", Excerpt: excerptMounts, Content: redact.EachLine(redactMount)},
+		host.FileRule{Path: switchesDir, Entries: redact.Matching(`switch-\d+`)},
+		host.FileRule{Path: switchesDir + "/*", Entries: redact.Matching(`xprt-\d+-[a-z]+`)},
+		host.FileRule{Path: switchesDir + "/*/xprt_switch_info", Content: redact.EachLine(redact.Matching(`queue_len=-?\d+`))},
+		host.FileRule{Path: switchesDir + "/*/*/xprt_info", Content: redact.EachLine(redact.Matching(`dst_port=\d+`))},
+		host.FileRule{Path: switchesDir + "/*/*/dstaddr", Content: redact.EachLine(redact.Host)},
 	)
 	for _, counter := range serverCounters {
 		host.DeclareFiles(host.FileRule{Path: serverDir + "/rdma_stat_" + counter, Content: redact.Keep})

@@ -23,6 +23,7 @@ type Reader struct {
 	host   *host.Host
 	files  map[string]*host.File
 	buffer []byte
+	peers  map[string]*peer // of the last call of Transports
 }
 
 // NewReader returns a Reader. It reads nothing yet.

@@ -3,9 +3,6 @@ package nfsrdma
 import (
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/otelrdma/otelrdma/internal/text"
 )
 
 // distinctTransports lists each transport once, although mountstats shows it under every mount that uses it.
@@ -20,8 +17,7 @@ func distinctTransports(mounts []*mount, same func(earlier, later *mount) bool) 
 	var transports []Transport
 	listed := map[string]*listedMounts{}
 	for _, m := range mounts {
-		server, _ := text.SplitExport(m.device)
-		server = strings.Trim(server, "[]")
+		server := m.server()
 		peer := m.options["addr"]
 		hasAddress := peer != ""
 		if !hasAddress {

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"os"
+	"os/exec"
 	"regexp"
 	"strconv"
 	"strings"
@@ -131,6 +132,7 @@ func TestNFSClientCountsASharedTransportOnce(t *testing.T) {
 	l.want(lines("nfs.client.transport.count 192.0.2.2 -> %d", printed/2), `
 		nfs.client.read_chunk_count -> 10
 		nfs.client.write_chunk_count -> 9`)
+	l.points().One(t, "nfs.client.outstanding 192.0.2.2")
 
 	// A container that lacks the mounts sees the host's mounts if it is given the host's root.
 	container := `unshare -m -p -f sh -ec 'mkdir -p /host/sys /host/proc; mount --rbind /sys /host/sys; mount --rbind /proc /host/proc
@@ -139,5 +141,66 @@ func TestNFSClientCountsASharedTransportOnce(t *testing.T) {
 	inside.Want(t, "nfs.client.* -> none")
 	host, _ := show(t, lines(container, "--root /host"))
 	host.Want(t, "nfs.client.read_chunk_count -> 16")
+	l.log.Want(t)
+}
+
+// startCalls starts processes that each make one call to the server, and returns a function that waits for their end.
+func startCalls(t *testing.T, count int) (wait func()) {
+	var callers []*exec.Cmd
+	for range count {
+		caller := exec.Command("/bin/busybox", "stat", "-f", "/mnt/a")
+		guest.Must(t, caller.Start())
+		callers = append(callers, caller)
+	}
+	return func() {
+		for _, caller := range callers {
+			guest.Must(t, caller.Wait())
+		}
+	}
+}
+
+func TestNFSClientWhoseServerStopsAnswering(t *testing.T) {
+	guest.NFS(t, "/mnt/a", "")
+	guest.Direct(t, "/mnt/a/file", 1, 0, block)
+	l := startLibrary(t, instrument.WithFamilies("nfs"))
+	// The client also makes calls of its own, such as those that renew its lease.
+	awaitAtLeast := func(calls int64) (sends, recvs int64) {
+		guest.Until(t, lines("%d calls wait", calls), func() bool { return l.points().Sum("nfs.client.outstanding 192.0.2.2") >= calls })
+		points := l.points()
+		return points.Sum("nfs.client.sends"), points.Sum("nfs.client.recvs")
+	}
+	awaitNone := func() {
+		guest.Until(t, "no call waits", func() bool {
+			points := l.points()
+			return len(points.Select("nfs.client.outstanding 192.0.2.2")) == 1 && points.Sum("nfs.client.outstanding") == 0
+		})
+	}
+	awaitNone()
+
+	// The server keeps the connection, but must ask mountd about the export before it answers.
+	guest.Undo(t, "kill -CONT $(pidof rpc.mountd)")
+	guest.Sh(t, "kill -STOP $(pidof rpc.mountd); exportfs -f")
+	wait := startCalls(t, 2)
+	awaitAtLeast(2)
+	guest.Sh(t, "kill -CONT $(pidof rpc.mountd)")
+	wait()
+	awaitNone()
+
+	// The server goes while the mount is idle. Nothing more is sent, so no counter shows the calls that follow.
+	guest.Sh(t, "rpc.nfsd 0")
+	guest.Until(t, "the connection is lost", func() bool {
+		return !strings.Contains(guest.Sh(t, "cat /sys/kernel/sunrpc/xprt-switches/*/*-rdma/xprt_state 2>&1 || true"), "CONNECTED")
+	})
+	sendsBefore, recvsBefore := awaitAtLeast(0)
+	wait = startCalls(t, 3)
+	if sends, recvs := awaitAtLeast(3); sends != sendsBefore || recvs != recvsBefore {
+		t.Errorf("without a connection, sends went from %d to %d and recvs from %d to %d", sendsBefore, sends, recvsBefore, recvs)
+	}
+	guest.Sh(t, "rpc.nfsd -N 3 --rdma=20049 4; echo Y >/proc/fs/nfsd/v4_end_grace")
+	wait()
+	awaitNone()
+	if recvs := l.points().Sum("nfs.client.recvs"); recvs < recvsBefore+3 {
+		t.Errorf("three calls have ended, and recvs went from %d to %d", recvsBefore, recvs)
+	}
 	l.log.Want(t)
 }

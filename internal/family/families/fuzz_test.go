@@ -52,6 +52,7 @@ func FuzzMountstats(f *testing.F) {
 	testkit.Fuzz(f, []string{seed, seed + seed + "a:/x /x nfs proto=rdma,addr=::1 0 0"}, func(k *testkit.Kernel, content string) {
 		k.Write("proc/self/mountstats", content)
 		k.Write("proc/self/mounts", content)
+		k.Write(k.AddRPCSwitch(0, "rdma", "::1", 0)+"/xprt_switch_info", content)
 	})
 }
 

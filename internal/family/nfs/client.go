@@ -21,6 +21,9 @@ type client struct {
 	fields                       []string // the keys of counters, in order
 	count, connectTime, idleTime *collect.Metric
 
+	outstanding      *collect.Metric
+	wantsOutstanding bool // It has files of its own, which are otherwise left alone.
+
 	// known has the IDs of the transports that have been seen. One that was unmounted may live on in a container,
 	// and come back with all of its past.
 	known map[string]bool
@@ -30,6 +33,7 @@ type client struct {
 
 func newClient(env *collect.Env) *client {
 	counters := family.CountersBelow(semconv.NFSClientPrefix)
+	outstanding := collect.Named(semconv.NFSClientOutstanding)
 	return &client{
 		known:       map[string]bool{},
 		reader:      nfsrdma.NewReader(env.Host),
@@ -38,11 +42,14 @@ func newClient(env *collect.Env) *client {
 		count:       collect.Named(semconv.NFSClientTransportCount),
 		connectTime: collect.Named(semconv.NFSClientConnectTime),
 		idleTime:    collect.Named(semconv.NFSClientIdleTime),
+
+		outstanding:      outstanding,
+		wantsOutstanding: env.Wants(outstanding),
 	}
 }
 
 func (c *client) metrics() []*collect.Metric {
-	return append(slices.Collect(maps.Values(c.counters)), c.count, c.connectTime, c.idleTime)
+	return append(slices.Collect(maps.Values(c.counters)), c.count, c.connectTime, c.idleTime, c.outstanding)
 }
 
 var errNoMounts = fault.Absent("NFS/RDMA client", "nothing is mounted with proto=rdma", "in a container, mount the host's /proc and set the root")
@@ -65,7 +72,20 @@ func (c *client) read(out *collect.Output) error {
 		c.reportServer(out, out.Labels().Text(semconv.ServerAddressKey, server), byServer[server])
 	}
 	c.remember(transports, err == nil)
+	if c.wantsOutstanding {
+		c.reportOutstanding(out)
+	}
 	return nil
+}
+
+// reportOutstanding reports the calls that wait. Only they tell a client that has lost its server from an idle one.
+func (c *client) reportOutstanding(out *collect.Output) {
+	out.Begin(nil, "queues")
+	outstanding, err := c.reader.Outstanding()
+	out.Fail(err)
+	for _, server := range slices.Sorted(maps.Keys(outstanding)) {
+		out.Level(c.outstanding, out.Labels().Text(semconv.ServerAddressKey, server), outstanding[server])
+	}
 }
 
 func (c *client) remember(transports []nfsrdma.Transport, complete bool) {
