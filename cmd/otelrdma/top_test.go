@@ -7,7 +7,7 @@ import (
 
 func TestViewFlag(t *testing.T) {
 	frame := func(words string) result {
-		return run(t, strings.Fields(words+" -n 1 --interval 10ms")...)
+		return run(t, strings.Fields(words+" -n 1 --interval 10ms --read-timeout 1m")...)
 	}
 	frame("top --demo --view jobs").want(t, 0, "JOB OR POD", "trainer")
 	frame("OTELRDMA_VIEW=Pods top --demo").want(t, 0, "JOB OR POD")

@@ -8,21 +8,19 @@ import (
 	"testing"
 	"time"
 
-	"go.opentelemetry.io/otel/attribute"
-
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/host"
+	"github.com/otelrdma/otelrdma/internal/host/podnames"
 	"github.com/otelrdma/otelrdma/internal/nldev"
-	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/internal/testkit"
-	"github.com/otelrdma/otelrdma/semconv"
 )
 
 const (
 	podUID       = "aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee"
 	slurmCgroup  = "0::/system.slice/slurmstepd.scope/job_4711/step_0/user/task_0"
 	pbsCgroup    = "4:cpuset:/pbs_jobs.service/jobid/88.head"
-	podCgroup    = "0::/kubepods/pod" + podUID + "/5ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec2"
+	containerID  = "5ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec25ec2"
+	podCgroup    = "0::/kubepods/pod" + podUID + "/" + containerID
 	readyToSend  = 3
 	inErrorState = 6
 )
@@ -107,19 +105,13 @@ the kernel (nvme_rdma, rdma_cm)           7        0     5MB      0b/s      0b/s
 }
 
 func TestPodIsOneHolderUnderItsName(t *testing.T) {
-	queuePairs := func(count int64, attributes ...attribute.KeyValue) snapshot.Point {
-		attributes = append(attributes, semconv.DeviceNameKey.String("mlx5_0"), semconv.PodUIDKey.String(podUID), semconv.ResourceTypeKey.String("qp"))
-		return snapshot.Point{Name: semconv.OwnerResourceCount, Attributes: attribute.NewSet(attributes...), Int: count, Float: float64(count)}
-	}
-	w := watch(t, ownedNode(1), withOwners)
-	c := w.last
-	c.points = []snapshot.Point{
-		queuePairs(2, semconv.PodNamespaceKey.String("ml"), semconv.PodNameKey.String("llm-0"),
-			semconv.ContainerNameKey.String("main"), semconv.ProcessNameKey.String("vllm")),
-		queuePairs(3), // This one's names are not known.
-	}
-	w.Update(c)
-	w.want(Jobs, "\npod ml/llm-0 (main:vllm) 5 ", "not "+podUID, "not shared with")
+	k := ownedNode(1)
+	k.NamePod(podUID, "ml", "llm-0")
+	k.NameContainer(containerID, podnames.Names{Namespace: "ml", Pod: "llm-0", Container: "main"})
+	// The name of the second one's container is not known.
+	hold(k, 0, queuePairsOf(addProcess(k, 10, "vllm", podCgroup), 2, 0),
+		queuePairsOf(addProcess(k, 11, "sh", strings.ReplaceAll(podCgroup, "5ec2", "0123")), 3, 0))
+	watch(t, k, withOwners).want(Jobs, "\npod ml/llm-0 (main:vllm, sh) 5 0", "not "+podUID, "not shared with")
 }
 
 func TestJobsOwnErrors(t *testing.T) {
