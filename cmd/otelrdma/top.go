@@ -36,16 +36,21 @@ func topCommand() *cobra.Command {
 			"Keys: p shows the ports, o the jobs and pods that own them, f the failing checks and c the CPUs. Arrows scroll, q quits.\n" +
 			"Into a pipe it prints one plain frame after another. NO_COLOR switches colour off.",
 	}
-	s := topSession{window: top.Window{View: top.Ports}}
+	var s topSession
 	cmd.Flags().DurationVar(&s.interval, "interval", time.Second, "time between collections")
 	cmd.Flags().IntVarP(&s.count, "count", "n", 0, "stop after this many frames; 0 is never")
-	cmd.Flags().Var((*viewFlag)(&s.window.View), "view", "what to show first: "+listViews()+"; jobs switches --owners on")
+	viewName := cmd.Flags().String("view", string(top.Ports), "the `view` to show first: "+listViews()+"; jobs switches --owners on")
 	complete(cmd, cobra.FixedCompletions(viewNames(), cobra.ShellCompDirectiveNoFileComp), "view")
 	o := addOptions(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if s.interval < 10*time.Millisecond || s.count < 0 {
 			return errors.New("--interval must be at least 10ms, and --count not negative")
 		}
+		view, err := parseView(*viewName)
+		if err != nil {
+			return err
+		}
+		s.window.View = view
 		if err := o.resolve(cmd); err != nil {
 			return err
 		}
@@ -81,22 +86,15 @@ func topCommand() *cobra.Command {
 	return cmd
 }
 
-// viewFlag is one of top's views.
-type viewFlag top.View
-
-func (f *viewFlag) String() string { return string(*f) }
-func (f *viewFlag) Type() string   { return "view" }
-
-func (f *viewFlag) Set(value string) error {
-	view := top.View(strings.ToLower(value))
+func parseView(name string) (top.View, error) {
+	view := top.View(strings.ToLower(name))
 	if view == "pods" { // One view has both.
 		view = top.Jobs
 	}
 	if !slices.Contains(top.Views, view) {
-		return fmt.Errorf("it must be %s", listViews())
+		return "", fmt.Errorf("--view must be %s, not %q", listViews(), name)
 	}
-	*f = viewFlag(view)
-	return nil
+	return view, nil
 }
 
 func viewNames() []string {
