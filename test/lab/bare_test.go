@@ -37,7 +37,7 @@ func TestNoModuleIsLoadedOrHeld(t *testing.T) {
 		guest.Sh(t, "rmmod mlx5_ib mlx5_core")
 		card.Remove()
 		guest.UnloadModules(t)
-		l.want("port.* -> none", "rds.* -> none", "reader.* -> none")
+		l.want("port.* -> none", "rds.* -> none", "reader.up -> 1", "reader.up port -> 1", "reader.errors -> none")
 	}
 	l.log.Want(t)
 }

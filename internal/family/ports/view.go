@@ -2,6 +2,7 @@ package ports
 
 import (
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/rdma"
@@ -31,6 +32,8 @@ type view struct {
 	sources      map[*rdma.Device]*collect.Source
 	lanesByID    map[uint64]*deviceLanes
 	deviceByName map[string]registeredDevice
+	// hadDevices is set once any listing has had a device.
+	hadDevices bool
 
 	netdevAssignments netdevAssignments
 	gpus              gpuSources
@@ -60,9 +63,13 @@ func (v *view) read(out *collect.Output) error {
 	}
 	v.noteUnsupportedAdapters(out)
 	devices, err := v.reader.Devices()
-	if err != nil {
+	// A host that has lost its last device goes on reporting rdma.reader.up. Otherwise it would look as if its
+	// collector had died.
+	hasLostAll := v.isOwn() && v.hadDevices && fault.IsAbsent(err)
+	if err != nil && !hasLostAll {
 		return err
 	}
+	v.hadDevices = true
 	if v.Explain && v.isOwn() {
 		v.noteIdleExclusions(out, devices)
 	}

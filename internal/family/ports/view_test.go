@@ -21,7 +21,8 @@ func TestHostWithoutRDMAIsQuietUntilItHasSome(t *testing.T) {
 	k.AddMLX5("mlx5_0")
 	c.Want("port.up -> 1")
 	k.Remove("sys/class/infiniband")
-	c.Want("port.* -> none", "reader.* -> none")
+	// The alerts tell a lost device from a dead collector by this one series.
+	c.Want("port.* -> none", "reader.up -> 1", "reader.up mlx5_0 -> none")
 	c.Log.Want(t)
 }
 
