@@ -7,16 +7,8 @@ import (
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
-
-// passesForLive is a host in memory that is read as seldom as a running kernel is. The Live itself is never read.
-type passesForLive struct{ *testkit.Kernel }
-
-var neverRead = new(host.Live)
-
-func (passesForLive) Unwrap() host.Kernel { return neverRead }
 
 const (
 	anyPCIFunction = "sys/bus/pci/devices"
@@ -34,7 +26,7 @@ func TestWhenGPUsAreRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k, first, second := hostWithGPUs()
 		k.SetGPUUUID(second, "GPU-????????-????-????-????-????????????")
-		c := testkit.NewCollector(t, passesForLive{k})
+		c := testkit.NewCollector(t, k.AsLive())
 		c.Want("device.gpu.info near0 "+firstUUID+" -> 1", "sum device.gpu.info -> 4")
 		wantReads(t, k, first+"/vendor", 1)
 		wantReads(t, k, nvidiaDriver, 2)
@@ -88,7 +80,7 @@ func TestHungGPUDriverCostsOnlyTheUUID(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k, _, second := hostWithGPUs()
 		release := k.Hang(t, nvidiaDriver+"/gpus/"+second+"/information")
-		c := testkit.NewCollector(t, passesForLive{k})
+		c := testkit.NewCollector(t, k.AsLive())
 		for round := range 8 {
 			began := time.Now()
 			c.Want("sum device.gpu.info -> 4", "sum port.up -> 3", "sum reader.up -> 4")
@@ -118,7 +110,7 @@ func TestGPUsAddNoAllocationToASteadyCollection(t *testing.T) {
 	allocations := func(exclude ...string) float64 {
 		k, _, second := hostWithGPUs()
 		k.Remove(nvidiaDriver + "/gpus/" + second)
-		c := testkit.NewCollector(t, passesForLive{k}, func(c *collect.Config) {
+		c := testkit.NewCollector(t, k.AsLive(), func(c *collect.Config) {
 			c.Metrics.Include = []string{"rdma.device.info", "rdma.device.gpu.info"}
 			c.Metrics.Exclude = exclude
 		})

@@ -25,7 +25,7 @@ func TestSettingsThatChangeAreReadOnAllPortsTogether(t *testing.T) {
 			addRoCE(k, i, fmt.Sprint("eth", i), "rx_crc_errors_phy 1")
 		}
 		setPFC(k, 0, 0, 1, 2)
-		c := testkit.NewCollector(t, passesForLive{k})
+		c := testkit.NewCollector(t, k.AsLive())
 		c.Want("sum port.qos.info none -> 3")
 
 		// All are changed alike, and then one is read because its link has flapped.
@@ -49,7 +49,7 @@ func TestAMissingUverbsNodeIsBelievedAtTheSecondRead(t *testing.T) {
 	k.AddMLX5("mlx5_0")
 	k.Put("dev", "kmsg", "infiniband/rdma_cm")
 	k.Put("sys/class/infiniband_verbs", "uverbs0/ibdev mlx5_0")
-	c := testkit.NewCollector(t, passesForLive{k})
+	c := testkit.NewCollector(t, k.AsLive())
 	c.Want("device.uverbs.up -> none", "check.failing -> none")
 	c.Want("device.uverbs.up -> 0", "check.failing uverbs mlx5_0 -> 1")
 	k.Put("dev/infiniband", "uverbs0")
@@ -62,7 +62,7 @@ func TestAContainersOwnNodesSayNothingOfTheHosts(t *testing.T) {
 	k.AddMLX5("mlx5_1")
 	k.Put("dev/infiniband", "uverbs0")
 	k.Put("sys/class/infiniband_verbs", "uverbs0/ibdev mlx5_0", "uverbs1/ibdev mlx5_1")
-	c := testkit.NewCollector(t, passesForLive{k})
+	c := testkit.NewCollector(t, k.AsLive())
 	c.Points()
 	c.Want("sum device.uverbs.up -> 2", "check.failing -> none")
 }
