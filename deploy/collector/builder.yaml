@@ -1,5 +1,5 @@
-# A Collector with the rdma receiver and all that host.yaml and gateway.yaml use, and with cumulative_to_delta
-# for backends that want deltas. "make collector" builds it.
+# A Collector with the rdma receiver and all that the files beside this one and the Helm chart use, and with
+# cumulative_to_delta for backends that want deltas. "make collector" builds it.
 dist:
   name: otelcol-rdma
   description: OpenTelemetry Collector with the rdma receiver
@@ -20,6 +20,7 @@ processors:
 exporters:
   - gomod: go.opentelemetry.io/collector/exporter/nopexporter v0.165.0
   - gomod: go.opentelemetry.io/collector/exporter/otlpexporter v0.165.0
+  - gomod: go.opentelemetry.io/collector/exporter/otlphttpexporter v0.165.0
   - gomod: github.com/open-telemetry/opentelemetry-collector-contrib/exporter/prometheusexporter v0.165.0
 providers:
   - gomod: go.opentelemetry.io/collector/confmap/provider/envprovider v1.71.0

@@ -1,4 +1,4 @@
-# One host: the receiver reads it, and Prometheus scrapes the Collector (with honor_labels: true).
+# One host: the receiver reads it, and Prometheus scrapes the Collector with prometheus/collector.yaml.
 # Run it with: NODE_NAME=$(hostname) otelcol-rdma --config host.yaml
 receivers:
   rdma:
