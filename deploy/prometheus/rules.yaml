@@ -1,255 +1,795 @@
-# Alerts for every family. docs/runbook.md says what to do about each.
+# Alerts for Prometheus 2.42 or later. They need a scrape or an export of each host at least once a minute.
+# docs/runbook.md says what to do about each, and docs/alerts.md where each threshold comes from.
 #
-# They take "instance" for the host, and "max by" so that two collectors on it count once. They use delta() and not
-# increase(): our counters fall only when the collector restarts and begins again at the kernel's value, which is lower
-# after a wrap or a clear, and increase() would take all of that value for new events. A held value has no delta.
-# What can be per CPU is summed before its delta is taken: a CPU's series begins only with its first event.
+# - A host is its "cluster", if it has that label, and its "instance". An alert keeps every label of its series, except
+#   those that only name the collector: job, pod and otel_scope_*. So two collectors on one host give one alert.
+# - "x - min_over_time(x[10m])" is how far a counter has risen. A counter falls when its host reboots, or when the collector
+#   restarts after somebody has cleared it. increase() would take all that is left for new events, and delta() would hide the
+#   real ones. rate() is used only where "for" is longer than the window, so that one such fall cannot fire the alert.
+# - One fault gives one alert. An alert is silent while its cause has one, and where several describe the same fault, the
+#   first to fire keeps the others silent. That is why the rules look at ALERTS, and why their order matters.
 groups:
-  - name: rdma-records
+  # These read a day of samples, so they run less often.
+  - name: rdma-history
+    interval: 3m
     rules:
       - record: rdma:port_was_up
-        expr: max by (instance, rdma_device_name, rdma_port_number) (max_over_time(rdma_port_up[1d])) == 1
-      # Where the driver does not count the bits received, the line rate stands in: on a bond, the member's own.
-      - record: rdma:port_bit_error_ratio
-        expr: |
-          max by (instance, rdma_device_name, rdma_port_number, network_interface_name) (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0)
-          / (max by (instance, rdma_device_name, rdma_port_number, network_interface_name) (delta(rdma_port_phy_received_bits_total[10m])) > 0)
-          or
-          max by (instance, rdma_device_name, rdma_port_number, network_interface_name) (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0)
-          / (max by (instance, rdma_device_name, rdma_port_number, network_interface_name) (rdma_port_member_speed_bytes_per_second) * 8 * 600 > 0)
-          or
-          max by (instance, rdma_device_name, rdma_port_number, network_interface_name) (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0)
-          / on (instance, rdma_device_name, rdma_port_number) group_left () (max by (instance, rdma_device_name, rdma_port_number) (rdma_port_speed_bytes_per_second) * 8 * 600 > 0)
+        expr: max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (max_over_time(rdma_port_up[1d])) == 1
+      - record: rdma:port_top_speed
+        expr: max by (cluster, instance, rdma_device_name, rdma_port_number) (max_over_time(rdma_port_speed_bytes_per_second[1d]))
+      - record: rdma:device_was_present
+        expr: group by (cluster, instance, rdma_device_name, rdma_device_pci_address) (present_over_time(rdma_device_info{rdma_device_virtual="false"}[1d]))
 
-  - name: rdma-ports
+  - name: rdma
     rules:
-      - alert: RDMAPortDown
+      # ---------------------------------------------------------------- The collector
+
+      # Services that only count their own flows come and go, and are no hosts.
+      - record: rdma:host_last_report
         expr: |
-          max by (instance, rdma_device_name, rdma_port_number) (rdma_port_up) == 0
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-          unless on (instance, rdma_device_name) rdma_device_info{rdma_device_virtual="true"}
-          unless on (instance, rdma_device_name, rdma_port_number) rdma_port_info{rdma_port_representor="true"}
-        for: 4m
-        labels: {severity: critical}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_reader_name, rdma_device_name, k8s_pod_uid, rdma_network_namespace) (
+            timestamp(rdma_reader_up{rdma_reader_name!="flow"})
+          )
+      - record: rdma:host_scraped
+        expr: group by (cluster, instance) (up and on (cluster, instance, job) rdma_reader_up)
+      # Seconds since the last report. If a host's labels have changed, topk takes the newest.
+      - record: rdma:host_silent
+        expr: time() - topk by (cluster, instance) (1, max_over_time(rdma:host_last_report[1d])) > 180
+      # A host that was scraped, and is no target any more, has been taken out of service.
+      - record: rdma:agent_down
+        expr: |
+          rdma:host_silent
+          unless on (cluster, instance) (present_over_time(rdma:host_scraped[1d]) unless on (cluster, instance) up)
+      - record: rdma:fleet_silent
+        expr: |
+          count without (instance, node, host_name) (rdma:agent_down) >= 3
+          unless count without (instance, node, host_name) (rdma:agent_down)
+            <= count without (instance, node, host_name) (rdma:host_last_report unless on (cluster, instance) rdma:host_silent)
+
+      - alert: RDMAFleetSilent
+        expr: rdma:fleet_silent
+        for: 2m
+        labels: {severity: critical, rdma_area: collector}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} was up and has been down for 4 minutes"
-          runbook: docs/runbook.md#rdmaportdown
+          summary: "Most hosts have stopped reporting RDMA metrics"
+          description: "{{ $value }} hosts are silent."
+          runbook: docs/runbook.md#rdmafleetsilent
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmafleetsilent
+      - alert: RDMAAgentDown
+        expr: rdma:agent_down unless ignoring (instance, node, host_name) rdma:fleet_silent
+        for: 2m
+        labels: {severity: critical, rdma_area: collector}
+        annotations:
+          summary: "{{ $labels.instance }}: otelrdma has stopped reporting"
+          description: "Its last report was {{ $value | humanizeDuration }} ago."
+          runbook: docs/runbook.md#rdmaagentdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaagentdown
+
+      # ---------------------------------------------------------------- What is wrong now
+
+      # Where metrics are pushed, Prometheus repeats a series for five minutes after it has ended. A finding holds only
+      # if it is as new as the rest of its host's report.
+      - record: rdma:check_failing
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_check_failing
+            unless timestamp(rdma_check_failing) + 5
+              < on (cluster, instance, job) group_left () max by (cluster, instance, job) (timestamp(rdma_reader_up))
+          )
+          unless on (cluster, instance) rdma:host_silent
+      # Virtual functions and their representors go down whenever a pod hands one back, and repeat their parent's faults.
+      - record: rdma:port_virtual
+        expr: |
+          group by (cluster, instance, rdma_device_name, rdma_port_number) (
+            rdma_port_up and on (cluster, instance, rdma_device_name) rdma_device_info{rdma_device_virtual="true"}
+            or rdma_port_info{rdma_port_representor="true"}
+          )
+      # A device that has only been renamed is still at its PCI address. The value is the number of its ports that were up.
+      - record: rdma:device_missing
+        expr: |
+          sum without (rdma_port_number, k8s_pod_uid, rdma_network_namespace) (rdma:port_was_up)
+          and on (cluster, instance, rdma_device_name) (
+            rdma:device_was_present
+            unless on (cluster, instance, rdma_device_pci_address) (timestamp(rdma_device_info{rdma_device_pci_address!=""}) > time() - 180)
+          )
+          and ignoring (rdma_device_name) (rdma:host_last_report > time() - 180)
+          unless on (cluster, instance, rdma_device_name) (timestamp(rdma_reader_up) > time() - 180)
+      # The checks know a port that is down unlike the others of its kind, even if it has never been up.
+      # To explain a port that has vanished, expected_ports can blame one that has no cable.
+      - record: rdma:port_down
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_up) == 0
+          and on (cluster, instance, rdma_device_name, rdma_port_number) (
+            rdma:port_was_up
+            or rdma:check_failing{rdma_check_name=~"port_down|port_init", rdma_check_status="failed"}
+            or (rdma:check_failing{rdma_check_name="expected_ports"} unless on (cluster, instance) rdma:device_missing)
+          )
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual
+          unless on (cluster, instance) rdma:host_silent
+      # The value is the speed in bits a second. Only its own past shows a slow port that has no others of its kind.
+      - record: rdma:port_slow
+        expr: |
+          8 * max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_speed_bytes_per_second and rdma_port_up == 1)
+          and on (cluster, instance, rdma_device_name, rdma_port_number) (
+            rdma_port_speed_bytes_per_second < on (cluster, instance, rdma_device_name, rdma_port_number) group_left () rdma:port_top_speed
+            or rdma:check_failing{rdma_check_name=~"port_speed|bond_member", rdma_check_status="failed"}
+          )
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual
+          unless on (cluster, instance) rdma:host_silent
+      - record: rdma:firmware_errors
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_reporter_name) (
+            rdma_device_reporter_errors_total{rdma_reporter_name=~"fw|fw_fatal"} - min_over_time(rdma_device_reporter_errors_total{rdma_reporter_name=~"fw|fw_fatal"}[10m]) > 0
+          )
+      - record: rdma:device_faulty
+        expr: |
+          group by (cluster, instance, rdma_device_name) (
+            rdma:check_failing{rdma_check_name=~"temperature|firmware_health|unresponsive", rdma_check_status="failed"}
+            or rdma:firmware_errors
+            or rdma:device_missing
+          )
+
+      # ---------------------------------------------------------------- Devices
+
+      - alert: RDMAOverheating
+        expr: |
+          (
+            max by (cluster, instance, rdma_device_name, rdma_port_number) (rdma_device_temperature_celsius >= rdma_device_temperature_limit_celsius or rdma_port_module_temperature_celsius)
+              * on (cluster, instance, rdma_device_name, rdma_port_number) group_right () rdma:check_failing{rdma_check_name="temperature"}
+            or 0 * rdma:check_failing{rdma_check_name="temperature"}
+          )
+          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMAOverheating"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels:
+          severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
+          rdma_area: device
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}, or its module, is beyond its own limit for temperature"
+          description: "{{ if $value }}It is at {{ $value }} °C.{{ else }}The temperature is not exported.{{ end }}"
+          runbook: docs/runbook.md#rdmaoverheating
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaoverheating
+      - alert: RDMAFirmwareUnhealthy
+        expr: |
+          (
+            rdma:firmware_errors
+            or 0 * max without (rdma_check_name, rdma_check_status) (rdma:check_failing{rdma_check_name="firmware_health", rdma_check_status="failed"})
+          )
+          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMAFirmwareUnhealthy"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: critical, rdma_area: device}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} reports that its firmware is ill"
+          description: "{{ if $value }}It has counted {{ $value }} errors in 10 minutes.{{ else }}A health reporter is still in error.{{ end }}"
+          runbook: docs/runbook.md#rdmafirmwareunhealthy
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmafirmwareunhealthy
+      - alert: RDMADeviceUnresponsive
+        expr: |
+          (
+            max by (cluster, instance, rdma_device_name) (rdma_reader_age_seconds)
+              * on (cluster, instance, rdma_device_name) group_right () rdma:check_failing{rdma_check_name="unresponsive"}
+            or 0 * rdma:check_failing{rdma_check_name="unresponsive"}
+          )
+          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMADeviceUnresponsive"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: critical, rdma_area: device}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} does not answer"
+          description: "{{ if $value }}Its values are up to {{ $value | humanizeDuration }} old.{{ else }}The age of its values is not known.{{ end }}"
+          runbook: docs/runbook.md#rdmadeviceunresponsive
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmadeviceunresponsive
       - alert: RDMADeviceMissing
         expr: |
-          max by (instance, rdma_device_name) (max_over_time(rdma_device_info{rdma_device_virtual="false"}[1d]))
-          and on (instance, rdma_device_name) rdma:port_was_up
-          unless on (instance, rdma_device_name) rdma_reader_up
-        for: 5m
-        labels: {severity: critical}
+          rdma:device_missing
+          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMADeviceMissing"}[10m])
+        for: 3m
+        keep_firing_for: 5m
+        labels: {severity: critical, rdma_area: device}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} is gone, or its collector is"
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} is gone"
+          description: "It had {{ $value }} ports up within the last day."
           runbook: docs/runbook.md#rdmadevicemissing
-      - alert: RDMALinkFlapped
-        expr: |
-          (max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_phy_link_down_events_total[10m])) > 0
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_link_downed_total[10m])) > 0)
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} lost its link"
-          runbook: docs/runbook.md#rdmalinkflapped
-      - alert: RDMALinkIntegrity
-        expr: |
-          (max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_excessive_buffer_overrun_errors_total[10m])) > 0
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_local_link_integrity_errors_total[10m])) > 0)
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: critical}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} passed the link's own error threshold"
-          runbook: docs/runbook.md#rdmalinkintegrity
-      - alert: RDMASymbolErrors
-        expr: |
-          max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_symbol_error_total[1h])) > 120
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has over 120 symbol errors an hour"
-          runbook: docs/runbook.md#rdmasymbolerrors
-      - alert: RDMALinkRecovering
-        expr: |
-          max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_link_error_recovery_total[5m])) > 25
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} retrains over 5 times a minute"
-          runbook: docs/runbook.md#rdmalinkrecovering
-      - alert: RDMABitErrorRate
-        expr: |
-          rdma:port_bit_error_ratio > 1e-7
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has a raw bit error rate above 1e-7"
-          runbook: docs/runbook.md#rdmabiterrorrate
-      - alert: RDMAUncorrectedErrors
-        expr: |
-          (max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_rcv_errors_total[10m])) > 10
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_phy_pcs_symbol_errors_total[10m])) > 10
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_phy_crc_errors_total[10m])) > 10)
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} receives damaged packets"
-          runbook: docs/runbook.md#rdmauncorrectederrors
-      - alert: RDMACounterSaturated
-        expr: |
-          max by (instance, rdma_device_name, rdma_port_number, rdma_counter_name) (rdma_port_counter_saturated{rdma_counter_name!="port_xmit_wait"})
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        for: 10m
-        labels: {severity: info}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }}: {{ $labels.rdma_counter_name }} is stuck at its maximum"
-          runbook: docs/runbook.md#rdmacountersaturated
-      # A collector too old to give the path is judged by the device's own link.
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmadevicemissing
+      # A collector too old to have the check is judged by the device's own link. The value is the share of the bandwidth that is left.
       - alert: RDMAPCIeDegraded
         expr: |
-          (max by (instance, rdma_device_name) (rdma_device_pcie_path_speed_per_second * rdma_device_pcie_path_width
-            < rdma_device_pcie_path_max_speed_per_second * rdma_device_pcie_path_max_width)
-          or max by (instance, rdma_device_name) (rdma_device_pcie_link_width < rdma_device_pcie_link_max_width unless rdma_device_pcie_path_width)
-          or max by (instance, rdma_device_name) (rdma_device_pcie_link_speed_per_second < rdma_device_pcie_link_max_speed_per_second unless rdma_device_pcie_path_speed_per_second))
-          and on (instance, rdma_device_name) rdma:port_was_up
+          (
+            max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+              rdma_device_pcie_path_speed_per_second * rdma_device_pcie_path_width
+                / (rdma_device_pcie_path_max_speed_per_second * rdma_device_pcie_path_max_width) < 1
+              or (
+                rdma_device_pcie_link_speed_per_second * rdma_device_pcie_link_width
+                  / (rdma_device_pcie_link_max_speed_per_second * rdma_device_pcie_link_max_width) < 1
+                unless rdma_device_pcie_path_width
+              )
+            )
+            or 0 * max without (rdma_check_name, rdma_check_status) (rdma:check_failing{rdma_check_name="pcie_link"})
+          )
+          and on (cluster, instance, rdma_device_name) rdma:port_was_up
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 10m
-        labels: {severity: warning}
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: device}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} has a PCIe link below what both of its ends allow"
+          description: "{{ if $value }}It has {{ $value | humanizePercentage }} of its bandwidth.{{ else }}otelrdma check names the link.{{ end }}"
           runbook: docs/runbook.md#rdmapciedegraded
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmapciedegraded
 
-  - name: rdma-congestion
-    rules:
-      - alert: RDMASendingPauses
+      # ---------------------------------------------------------------- The state of links
+
+      - alert: RDMAPortDown
         expr: |
-          max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_pause_time_seconds_total{network_io_direction="transmit"}[5m])) > 9
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        for: 5m
-        labels: {severity: warning}
+          (max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_state) and rdma:port_down or rdma:port_down)
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 4m
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: link}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} pauses its switch over 3% of the time"
-          runbook: docs/runbook.md#rdmasendingpauses
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} is down"
+          description: "{{ if gt $value 1.0 }}Its state is {{ $value }}: it has a link, but no subnet manager has made it active.{{ else if $value }}Its state is 1: it has no link.{{ else }}It is not active.{{ end }}"
+          runbook: docs/runbook.md#rdmaportdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaportdown
+      - alert: RDMAPortSlow
+        expr: |
+          rdma:port_slow
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:check_failing{rdma_check_name="bond_member"}
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 4m
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} is slower than it was, or than it should be"
+          description: "It runs at {{ $value | humanize }}b/s."
+          runbook: docs/runbook.md#rdmaportslow
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaportslow
+      - alert: RDMABondDegraded
+        expr: |
+          (
+            max by (cluster, instance, rdma_device_name, rdma_port_number) (rdma:port_slow)
+              * on (cluster, instance, rdma_device_name, rdma_port_number) group_right () rdma:check_failing{rdma_check_name="bond_member"}
+            or 0 * rdma:check_failing{rdma_check_name="bond_member"}
+          )
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 4m
+        keep_firing_for: 2m
+        labels:
+          severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
+          rdma_area: link
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has lost a member of its bond"
+          description: "{{ if $value }}It runs at {{ $value | humanize }}b/s.{{ else }}The rest of the bond is up.{{ end }}"
+          runbook: docs/runbook.md#rdmabonddegraded
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmabonddegraded
+
+      # ---------------------------------------------------------------- Errors on links
+
+      # These are the ports whose counters are judged: physical, up, and with no fault that explains their errors.
+      # A link counts errors while it trains, so a port is left alone for 10 minutes after it has first come up, or after
+      # its counters have started again. One that is up, and has changed an odd number of times, was down to begin with.
+      - record: rdma:port_judged
+        expr: |
+          max by (cluster, instance, rdma_device_name, rdma_port_number) (rdma_port_up) == 1
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) changes(rdma_port_up[10m]) % 2 == 1
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) resets(rdma_port_io_bytes_total[10m]) > 0
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_slow
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:check_failing{rdma_check_name="bond_member"}
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname=~"RDMAPortDown|RDMAPortSlow|RDMABondDegraded"}[12m])
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical"}[12m])
+      # Where the driver does not count the bits received, the line rate stands in: on a bond, the member's own.
+      # This is the rate before FEC. No alert goes by it, since it is high on a healthy PAM4 link.
+      - record: rdma:port_bit_error_ratio
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0) / (delta(rdma_port_phy_received_bits_total[10m]) > 0)
+            or (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0) / (rdma_port_member_speed_bytes_per_second * 8 * 600 > 0)
+            or (delta(rdma_port_phy_corrected_bits_total[10m]) >= 0)
+              / ignoring (network_interface_name) group_left () (rdma_port_speed_bytes_per_second * 8 * 600 > 0)
+          )
+
+      - alert: RDMALinkIntegrity
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_port_local_link_integrity_errors_total - min_over_time(rdma_port_local_link_integrity_errors_total[10m]) > 0
+            or rdma_port_excessive_buffer_overrun_errors_total - min_over_time(rdma_port_excessive_buffer_overrun_errors_total[10m]) > 0
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname="RDMALinkFlapped"}[10m])
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has passed the link's own threshold for errors"
+          description: "That happened {{ $value }} times in 10 minutes."
+          runbook: docs/runbook.md#rdmalinkintegrity
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkintegrity
+      - alert: RDMALinkFlapped
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name) (
+            rdma_port_link_downed_total - min_over_time(rdma_port_link_downed_total[10m]) > 0
+            or rdma_port_phy_link_down_events_total - min_over_time(rdma_port_phy_link_down_events_total[10m]) > 0
+            or rdma_port_carrier_losses_total - min_over_time(rdma_port_carrier_losses_total[10m]) > 0
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname="RDMALinkIntegrity"}[10m])
+        for: 1m
+        keep_firing_for: 5m
+        labels: {severity: critical, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} lost its link, and has it back"
+          description: "It went down {{ $value }} times in 10 minutes."
+          runbook: docs/runbook.md#rdmalinkflapped
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkflapped
+      # A block that FEC gives up has at least 8 wrong symbols. The divisor is the number of bits in 10 minutes.
+      - alert: RDMABitErrorRate
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, rdma_fec_result) (
+            rdma_port_phy_pcs_symbol_errors_total - min_over_time(rdma_port_phy_pcs_symbol_errors_total[10m])
+            or 8 * (rdma_port_fec_blocks_total{rdma_fec_result="uncorrectable"} - min_over_time(rdma_port_fec_blocks_total{rdma_fec_result="uncorrectable"}[10m]))
+          )
+          / max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_speed_bytes_per_second * 8 * 600 > 0) > 1e-12
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMABitErrorRate"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has more bit errors than FEC can correct"
+          description: 'The error rate after FEC is at least {{ printf "%.1e" $value }}.'
+          runbook: docs/runbook.md#rdmabiterrorrate
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmabiterrorrate
+      # The second test ends the alert when the errors end, and keeps those of a link's training from counting for an hour.
+      - alert: RDMASymbolErrors
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_port_symbol_error_total - min_over_time(rdma_port_symbol_error_total[1h]) > 120
+            and rdma_port_symbol_error_total - min_over_time(rdma_port_symbol_error_total[10m]) > 20
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMASymbolErrors"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has over 120 symbol errors an hour"
+          description: "It has counted {{ $value }} in the last hour."
+          runbook: docs/runbook.md#rdmasymbolerrors
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmasymbolerrors
+      - alert: RDMALinkRecovering
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_link_error_recovery_total - min_over_time(rdma_port_link_error_recovery_total[10m]) > 45)
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMALinkRecovering"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} retrains over 5 times a minute"
+          description: "It has retrained {{ $value }} times in 10 minutes."
+          runbook: docs/runbook.md#rdmalinkrecovering
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkrecovering
+      - alert: RDMAUncorrectedErrors
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name) (
+            rdma_port_rcv_errors_total - min_over_time(rdma_port_rcv_errors_total[10m]) > 10
+            or rdma_port_phy_crc_errors_total - min_over_time(rdma_port_phy_crc_errors_total[10m]) > 10
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMAUncorrectedErrors"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} receives damaged packets"
+          description: "It has counted {{ $value }} in 10 minutes."
+          runbook: docs/runbook.md#rdmauncorrectederrors
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmauncorrectederrors
+      - alert: RDMAICRCErrors
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_counter_name) (
+            rdma_mlx5_rx_icrc_encapsulated_total - min_over_time(rdma_mlx5_rx_icrc_encapsulated_total[10m]) > 10
+            or rdma_port_hw_counter_total{rdma_counter_name="rx_icrc_encapsulated"} - min_over_time(rdma_port_hw_counter_total{rdma_counter_name="rx_icrc_encapsulated"}[10m]) > 10
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMAICRCErrors"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: link}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} receives packets that were altered on their way"
+          description: "It has counted {{ $value }} with a bad ICRC in 10 minutes."
+          runbook: docs/runbook.md#rdmaicrcerrors
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaicrcerrors
+      # port_xmit_wait is full on almost every port that has ever been busy.
+      - alert: RDMACounterSaturated
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_counter_saturated{rdma_counter_name!="port_xmit_wait"})
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_was_up
+        for: 10m
+        keep_firing_for: 5m
+        labels: {severity: info, rdma_area: collector}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }}: {{ $labels.rdma_counter_name }} is stuck at its maximum"
+          description: "rdma_port_counter_saturated is {{ $value }}, so new errors go unseen."
+          runbook: docs/runbook.md#rdmacountersaturated
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmacountersaturated
+
+      # ---------------------------------------------------------------- Congestion
+
       - alert: RDMAPauseStorm
         expr: |
-          max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_pause_storms_total{rdma_pause_severity="error"}[10m])) > 0
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: critical}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, rdma_pause_severity) (
+            rdma_port_pause_storms_total{rdma_pause_severity="error"} - min_over_time(rdma_port_pause_storms_total{rdma_pause_severity="error"}[10m]) > 0
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: congestion}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} sent pauses until it gave up"
+          description: "That happened {{ $value }} times in 10 minutes."
           runbook: docs/runbook.md#rdmapausestorm
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmapausestorm
+      - alert: RDMASendingPauses
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, network_io_direction, rdma_priority) (
+            rate(rdma_port_pause_time_seconds_total{network_io_direction="transmit"}[5m])
+          ) > 0.03
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+          unless on (cluster, instance, rdma_device_name) ALERTS{alertname="RDMAPCIeDegraded"}
+        for: 6m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} pauses its switch"
+          description: "It does so {{ $value | humanizePercentage }} of the time."
+          runbook: docs/runbook.md#rdmasendingpauses
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmasendingpauses
+      - alert: RDMAReceivingPauses
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, network_io_direction, rdma_priority) (
+            rate(rdma_port_pause_time_seconds_total{network_io_direction="receive"}[5m])
+          ) > 0.03
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+        for: 6m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} is paused by its switch"
+          description: "It is paused {{ $value | humanizePercentage }} of the time."
+          runbook: docs/runbook.md#rdmareceivingpauses
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmareceivingpauses
+      # A tick is the time of 8 bytes on today's adapters. The value is what the port could have sent while it waited, against what it sent.
+      - alert: RDMATransmitWait
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (8 * (rdma_port_xmit_wait_total - min_over_time(rdma_port_xmit_wait_total[10m]) > 1e7))
+          / max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, network_io_direction) (
+            clamp_min(rdma_port_io_bytes_total{network_io_direction="transmit"} - min_over_time(rdma_port_io_bytes_total{network_io_direction="transmit"}[10m]), 1)
+          ) > 0.5
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+        for: 5m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} waits for its switch to take data"
+          description: "It has waited {{ $value | humanize }} times as long as it has sent."
+          runbook: docs/runbook.md#rdmatransmitwait
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmatransmitwait
+      - alert: RDMATransmitDiscards
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, network_io_direction) (
+            rdma_port_xmit_discards_total - min_over_time(rdma_port_xmit_discards_total[10m]) > 100
+            or rdma_port_phy_discards_total{network_io_direction="transmit"} - min_over_time(rdma_port_phy_discards_total{network_io_direction="transmit"}[10m]) > 100
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} drops packets that it should send"
+          description: "It has dropped {{ $value }} in 10 minutes."
+          runbook: docs/runbook.md#rdmatransmitdiscards
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmatransmitdiscards
+      # The whole port's counter is for the drivers that have none for each priority.
+      - alert: RDMAReceiveDiscards
+        expr: |
+          (
+            max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name) (
+              rdma_port_priority_discards_total - min_over_time(rdma_port_priority_discards_total[10m]) > 100
+              or rdma_port_priority_buf_discards_total - min_over_time(rdma_port_priority_buf_discards_total[10m]) > 100
+              or rdma_port_priority_cong_discards_total - min_over_time(rdma_port_priority_cong_discards_total[10m]) > 100
+            )
+            or on (cluster, instance, rdma_device_name, rdma_port_number) max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name, network_io_direction) (
+              rdma_port_phy_discards_total{network_io_direction="receive"} - min_over_time(rdma_port_phy_discards_total{network_io_direction="receive"}[10m]) > 100
+              unless ignoring (network_io_direction, rdma_priority) rdma_port_priority_discards_total
+            )
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} drops packets for lack of buffers{{ with $labels.rdma_priority }} on priority {{ . }}{{ end }}"
+          description: "It has dropped {{ $value }} in 10 minutes."
+          runbook: docs/runbook.md#rdmareceivediscards
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmareceivediscards
+
+      # These two are effects, so any other alert of the port goes first. A virtual function has counters of its own for them.
       - alert: RDMAPacketLoss
         expr: |
-          (max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_timeouts_total[5m])) > 3000
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_retransmits_total[5m])) > 3000
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_port_out_of_sequence_total[5m])) > 3000)
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rate(rdma_port_timeouts_total[5m]) > 10
+            or rate(rdma_port_retransmits_total[5m]) > 10
+            or rate(rdma_port_out_of_sequence_total[5m]) > 10
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) (rdma:port_judged or (rdma_port_up == 1 and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual))
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", alertname!="RDMAPacketLoss"}[10m])
         for: 10m
-        labels: {severity: warning}
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: congestion}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} loses over 10 packets a second"
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} loses packets"
+          description: "It loses {{ $value | humanize }} a second."
           runbook: docs/runbook.md#rdmapacketloss
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmapacketloss
+      # One peer that fails causes this on every host that talks to it, so it is no page.
       - alert: RDMARetriesExhausted
         expr: |
-          (max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_mlx5_req_rnr_retries_exceeded_total[10m])) > 0
-          or max by (instance, rdma_device_name, rdma_port_number) (delta(rdma_mlx5_req_transport_retries_exceeded_total[10m])) > 0)
-          and on (instance, rdma_device_name, rdma_port_number) rdma:port_was_up
-        labels: {severity: critical}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_counter_name) (
+            rdma_mlx5_req_transport_retries_exceeded_total - min_over_time(rdma_mlx5_req_transport_retries_exceeded_total[10m]) > 0
+            or rdma_mlx5_req_rnr_retries_exceeded_total - min_over_time(rdma_mlx5_req_rnr_retries_exceeded_total[10m]) > 0
+            or rdma_port_hw_counter_total{rdma_counter_name=~"req_transport_retries_exceeded|max_retry_exceeded|retry_exceeded_err"} - min_over_time(rdma_port_hw_counter_total{rdma_counter_name=~"req_transport_retries_exceeded|max_retry_exceeded|retry_exceeded_err"}[10m]) > 0
+          )
+          and on (cluster, instance, rdma_device_name, rdma_port_number) (rdma:port_judged or (rdma_port_up == 1 and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual))
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area=~"link|congestion", severity="critical"}[10m])
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} gave up on a peer"
+          description: "{{ $value }} requests ran out of retries in 10 minutes."
           runbook: docs/runbook.md#rdmaretriesexhausted
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaretriesexhausted
 
-  - name: rdma-protocols
-    rules:
-      - alert: RDSTrouble
+      # ---------------------------------------------------------------- The other checks, and the readers
+
+      # A host without any active port may simply not use its adapters, so no_active_port is left out. A host that has
+      # fewer ports than expected is told by the alert of the port or the device, if there is one.
+      - alert: RDMACheckFailing
         expr: |
-          max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_recv_drop_bad_checksum_total)[10m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_send_stuck_rm_total)[10m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rx_ring_empty_total)[10m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_conn_reset_total)[10m:1m])) > 0
-        labels: {severity: warning}
+          (
+            rdma:check_failing{rdma_check_name!~"temperature|unresponsive|firmware_health|pcie_link|port_down|port_init|port_speed|bond_member|expected_ports|no_active_port|rds_connection|rtrs_path"}
+            or rdma:check_failing{rdma_check_name=~"firmware_health|port_speed", rdma_check_status="warning"}
+            or (
+              rdma:check_failing{rdma_check_name="expected_ports"}
+              unless on (cluster, instance) (rdma:port_down or rdma:port_slow or rdma:device_faulty)
+            )
+          )
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) (rdma:port_down or rdma:port_slow)
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
+          rdma_area: host
         annotations:
-          summary: "{{ $labels.instance }}: RDS was reset, stuck, starved or corrupted"
-          runbook: docs/runbook.md#rdstrouble
-      - alert: RDSCongested
+          summary: "{{ $labels.instance }}{{ with $labels.rdma_device_name }} {{ . }}{{ end }} does not pass the check {{ $labels.rdma_check_name }}"
+          description: "rdma_check_failing is {{ $value }}, with the status {{ $labels.rdma_check_status }}."
+          runbook: docs/runbook.md#rdmacheckfailing
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmacheckfailing
+      # A device that hangs can hold up the reads of others. The value is the age of what is held.
+      - alert: RDMAReaderDown
         expr: |
-          max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rdma_mr_1m_pool_depleted_total)[5m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_rdma_mr_8k_pool_depleted_total)[5m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_ib_tx_ring_full_total)[5m:1m])) > 0
-          or max by (instance) (delta(sum without (cpu_logical_number) (rdma_rds_cong_send_blocked_total)[5m:1m])) > 0
-        for: 15m
-        labels: {severity: warning}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_reader_age_seconds and rdma_reader_up == 0 or rdma_reader_up == 0)
+          unless on (cluster, instance) rdma:check_failing{rdma_check_name="unresponsive"}
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 10m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: collector}
         annotations:
-          summary: "{{ $labels.instance }}: RDS senders have been waiting for 15 minutes"
-          runbook: docs/runbook.md#rdscongested
+          summary: "{{ $labels.instance }}{{ with $labels.rdma_device_name }} {{ . }}{{ end }}: {{ $labels.rdma_reader_name }} cannot be read"
+          description: "{{ if $value }}Its values are up to {{ $value | humanizeDuration }} old.{{ else }}The age of its values is not known.{{ end }}"
+          runbook: docs/runbook.md#rdmareaderdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmareaderdown
+
+      # ---------------------------------------------------------------- Protocols
+
+      # The kernel does not say which port RDS or NFS would use, so their alerts wait while a host has lost any.
+      - record: rdma:host_lost_port
+        expr: |
+          group by (cluster, instance) (
+            rdma:port_down and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_was_up
+            or rdma:device_faulty
+          )
+      # What can be per CPU is added up before its rise is taken, since a CPU's series begins only with its first event.
+      # Those series take the place of the totals, which must not be added to them while Prometheus still repeats them.
+      - record: rdma:rds_trouble_events
+        expr: |
+          sum without (cpu_logical_number) ({__name__=~"rdma_rds_(conn_reset|ib_rx_ring_empty|send_stuck_rm|recv_drop_bad_checksum)_total", cpu_logical_number!=""})
+          or sum without () ({__name__=~"rdma_rds_(conn_reset|ib_rx_ring_empty|send_stuck_rm|recv_drop_bad_checksum)_total", cpu_logical_number=""})
+      - record: rdma:rds_waits
+        expr: |
+          sum without (cpu_logical_number) ({__name__=~"rdma_rds_(cong_send_blocked|ib_tx_ring_full|ib_rdma_mr_8k_pool_depleted|ib_rdma_mr_1m_pool_depleted)_total"})
+      - record: rdma:nfs_server_errors
+        expr: sum without (cpu_logical_number, rdma_operation, rdma_completion_status) (rdma_nfs_server_completions_total{rdma_completion_status="error"})
+      # Where the kernel does not tell what is outstanding, only the requests that were sent can be seen.
+      - record: rdma:nfs_client_stalled
+        expr: |
+          group without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            changes(rdma_nfs_client_recvs_total[3m]) == 0
+            and timestamp(rdma_nfs_client_recvs_total) > time() - 100
+            and (
+              min_over_time(rdma_nfs_client_outstanding[3m]) > 0
+              or (
+                rdma_nfs_client_sends_total - min_over_time(rdma_nfs_client_sends_total[15m])
+                  > rdma_nfs_client_recvs_total - min_over_time(rdma_nfs_client_recvs_total[15m])
+                unless rdma_nfs_client_outstanding
+              )
+            )
+          )
+          unless on (cluster, instance) rdma:host_lost_port
+
+      # With --rds-peers this names the peer. Without, it counts the connections that are down while fewer are up than before.
       - alert: RDSConnectionDown
         expr: |
-          max by (instance, network_local_address, network_peer_address, rdma_rds_tos) (rdma_rds_connection_up) == 0
-          and max by (instance, network_local_address, network_peer_address, rdma_rds_tos) (max_over_time(rdma_rds_connection_up[1d])) == 1
+          (
+            group without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+              rdma_rds_connection_up == 0
+              and max_over_time(rdma_rds_connection_up[1d]) == 1
+              and timestamp(rdma_rds_connection_up) > time() - 100
+            )
+            or max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+              sum without (rdma_rds_connection_state) (rdma_rds_connection_count{rdma_rds_connection_state!="connected"}) > 0
+              and ignoring (rdma_rds_connection_state) (
+                rdma_rds_connection_count{rdma_rds_connection_state="connected"}
+                  < max_over_time(rdma_rds_connection_count{rdma_rds_connection_state="connected"}[1d])
+              )
+              and on (cluster, instance) rdma:check_failing{rdma_check_name="rds_connection"}
+              unless on (cluster, instance) rdma_rds_connection_up
+            )
+          )
+          unless on (cluster, instance) rdma:host_lost_port
         for: 2m
-        labels: {severity: critical}
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: protocol}
         annotations:
-          summary: "{{ $labels.instance }}: RDS to {{ $labels.network_peer_address }} is down"
+          summary: "{{ $labels.instance }}: RDS{{ with $labels.network_peer_address }} to {{ . }}{{ end }} is down"
+          description: "{{ $value }} connections over {{ $labels.rdma_rds_transport }} are not connected."
           runbook: docs/runbook.md#rdsconnectiondown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdsconnectiondown
+      - alert: RDSTrouble
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma:rds_trouble_events - min_over_time(rdma:rds_trouble_events[10m]) > 0)
+          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) present_over_time(ALERTS{alertstate="firing", alertname=~"RDSConnectionDown|RDMAPortDown|RDMALinkFlapped"}[10m])
+        for: 3m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }}: RDS was reset, stuck, starved or corrupted"
+          description: "That happened {{ $value }} times in 10 minutes."
+          runbook: docs/runbook.md#rdstrouble
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdstrouble
+      - alert: RDSCongested
+        expr: max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rate(rdma:rds_waits[5m])) > 0
+        for: 15m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }}: RDS senders have been waiting for 15 minutes"
+          description: "They wait {{ $value | humanize }} times a second."
+          runbook: docs/runbook.md#rdscongested
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdscongested
       - alert: SDPZeroCopyFailing
         expr: |
-          max by (instance) (delta(rdma_sdp_zcopy_tx_timeout_total[10m])) > 10
-          or max by (instance) (delta(rdma_sdp_fmr_alloc_error_total[10m])) > 10
-          or max by (instance) (delta(rdma_sdp_zcopy_tx_error_total[10m])) > 10
-        labels: {severity: warning}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_sdp_zcopy_tx_timeout_total - min_over_time(rdma_sdp_zcopy_tx_timeout_total[10m]) > 10
+            or rdma_sdp_fmr_alloc_error_total - min_over_time(rdma_sdp_fmr_alloc_error_total[10m]) > 10
+            or rdma_sdp_zcopy_tx_error_total - min_over_time(rdma_sdp_zcopy_tx_error_total[10m]) > 10
+          )
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: SDP's zero-copy sends fail"
+          description: "{{ $value }} have failed in 10 minutes."
           runbook: docs/runbook.md#sdpzerocopyfailing
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#sdpzerocopyfailing
+      # The value is the number of paths that the session has left.
       - alert: RTRSPathDown
         expr: |
-          max by (instance, rdma_rtrs_session, rdma_rtrs_path) (rdma_rtrs_path_up) == 0
-          and max by (instance, rdma_rtrs_session, rdma_rtrs_path) (max_over_time(rdma_rtrs_path_up[1d])) == 1
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            (
+              rdma_rtrs_path_up == 0
+              and max_over_time(rdma_rtrs_path_up[1d]) == 1
+              and timestamp(rdma_rtrs_path_up) > time() - 100
+            )
+            + ignoring (rdma_rtrs_path, rdma_device_name, rdma_port_number) group_left ()
+              sum without (rdma_rtrs_path, rdma_device_name, rdma_port_number) (rdma_rtrs_path_up)
+          )
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_down
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 2m
-        labels: {severity: critical}
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RTRS {{ $labels.rdma_rtrs_session }} has lost {{ $labels.rdma_rtrs_path }}"
+          description: "The session has {{ $value }} paths left."
           runbook: docs/runbook.md#rtrspathdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rtrspathdown
       - alert: RTRSUnstable
         expr: |
-          max by (instance, rdma_rtrs_session) (delta(rdma_rtrs_failovers_total[10m])) > 0
-          or max by (instance, rdma_rtrs_session) (delta(rdma_rtrs_reconnects_total{rdma_rtrs_reconnect_result="success"}[10m])) > 0
-        labels: {severity: warning}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_rtrs_path, rdma_device_name, rdma_port_number, rdma_rtrs_reconnect_result) (
+            rdma_rtrs_failovers_total - min_over_time(rdma_rtrs_failovers_total[10m]) > 0
+            or rdma_rtrs_reconnects_total{rdma_rtrs_reconnect_result="success"} - min_over_time(rdma_rtrs_reconnects_total{rdma_rtrs_reconnect_result="success"}[10m]) > 0
+          )
+          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) present_over_time(ALERTS{alertstate="firing", alertname=~"RTRSPathDown|RDMAPortDown|RDMALinkFlapped"}[10m])
+        for: 3m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RTRS {{ $labels.rdma_rtrs_session }} reconnected or failed over"
+          description: "It has counted {{ $value }} reconnects or moved requests in 10 minutes."
           runbook: docs/runbook.md#rtrsunstable
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rtrsunstable
+      # From three clients on, there is one alert for the server, without an instance.
+      - alert: NFSServerUnresponsive
+        expr: |
+          count without (instance, node, host_name) (rdma:nfs_client_stalled) >= 3
+          or ignoring (instance, node, host_name) rdma:nfs_client_stalled
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: protocol}
+        annotations:
+          summary: "The NFS server {{ $labels.server_address }} does not answer{{ with $labels.instance }} {{ . }}{{ end }}"
+          description: "{{ $value }} clients have waited for 3 minutes without any reply."
+          runbook: docs/runbook.md#nfsserverunresponsive
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsserverunresponsive
       - alert: NFSClientTrouble
         expr: |
-          max by (instance, server_address) (delta(rdma_nfs_client_bad_reply_count_total[10m])) > 20
-          or max by (instance, server_address) (delta(rdma_nfs_client_failed_marshal_count_total[10m])) > 20
-          or max by (instance, server_address) (delta(rdma_nfs_client_connect_count_total[10m]))
-          / (max by (instance, server_address) (rdma_nfs_client_transport_count) or group by (instance, server_address) (rdma_nfs_client_connect_count_total)) > 20
-        labels: {severity: warning}
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_nfs_client_bad_reply_count_total - min_over_time(rdma_nfs_client_bad_reply_count_total[10m]) > 20
+            or rdma_nfs_client_failed_marshal_count_total - min_over_time(rdma_nfs_client_failed_marshal_count_total[10m]) > 20
+            or (rdma_nfs_client_connect_count_total - min_over_time(rdma_nfs_client_connect_count_total[10m]))
+              / (rdma_nfs_client_transport_count or group without () (rdma_nfs_client_connect_count_total)) > 20
+          )
+          unless on (cluster, instance) rdma:host_lost_port
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: NFS/RDMA to {{ $labels.server_address }} keeps reconnecting or failing"
+          description: "That happened {{ $value }} times in 10 minutes."
           runbook: docs/runbook.md#nfsclienttrouble
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsclienttrouble
       - alert: NFSServerStarved
         expr: |
-          max by (instance) (delta(sum without (cpu_logical_number) (rdma_nfs_server_sq_full_total)[5m:1m])) > 0
-          or max by (instance) (delta(rdma_nfs_server_sq_starve_total[5m])) > 0
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            sum without (cpu_logical_number) (rate(rdma_nfs_server_sq_full_total[5m])) > 0
+            or rate(rdma_nfs_server_sq_starve_total[5m]) > 0
+          )
         for: 15m
-        labels: {severity: warning}
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: the NFS server waits for its send queues"
+          description: "It waits {{ $value | humanize }} times a second."
           runbook: docs/runbook.md#nfsserverstarved
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsserverstarved
       - alert: NFSServerErrors
-        expr: max by (instance) (delta(sum without (cpu_logical_number) (rdma_nfs_server_completions_total{rdma_completion_status="error"})[10m:1m])) > 0
-        labels: {severity: warning}
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma:nfs_server_errors - min_over_time(rdma:nfs_server_errors[10m]) > 0)
+          unless on (cluster, instance) rdma:host_lost_port
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: the NFS server has failed completions"
+          description: "It has counted {{ $value }} in 10 minutes."
           runbook: docs/runbook.md#nfsservererrors
-
-  - name: rdma-collector
-    rules:
-      - alert: RDMAReaderDown
-        expr: max by (instance, rdma_device_name, rdma_reader_name) (rdma_reader_up) == 0
-        for: 10m
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}: {{ $labels.rdma_reader_name }} cannot be read"
-          runbook: docs/runbook.md#rdmareaderdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsservererrors

@@ -64,6 +64,7 @@ func TestCommands(t *testing.T) {
 	if len(receiver.Exports()) < 3 {
 		t.Errorf("%d exports arrived", len(receiver.Exports()))
 	}
+	t.Run("runbook", func(t *testing.T) { testRunbook(t, dir+"/bin") })
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {

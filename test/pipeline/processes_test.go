@@ -44,6 +44,18 @@ func file(t testing.TB, format string, arguments ...any) string {
 	return path
 }
 
+func read(t testing.TB, name string) string {
+	content, err := os.ReadFile(testkit.Repository(name))
+	testkit.Must(t, err)
+	return string(content)
+}
+
+func promtool(t *testing.T, tests string) {
+	if output, err := exec.Command(filepath.Join(os.Getenv("PROMETHEUS_BIN"), "promtool"), "test", "rules", tests).CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
+
 type process struct {
 	*exec.Cmd
 	stop func()
