@@ -33,7 +33,8 @@ func doctorCommand() *cobra.Command {
 	var run agent.Agent
 	o := addAgentOptions(cmd, &run)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if err := agent.CheckListen(run.Listen); err != nil {
+		protection, err := run.CheckServer()
+		if err != nil {
 			return err
 		}
 		if err := o.resolve(cmd); err != nil {
@@ -52,6 +53,9 @@ func doctorCommand() *cobra.Command {
 			say(cmd, "demo, "+demo.Provenance)
 		}
 		findings := append(doctor.Examine(cmd.Context(), engine), examineEndpoint(cmd, &run))
+		if run.WebConfigFile != "" {
+			findings = append(findings, describeProtection(run.Listen, protection))
+		}
 		if cmd.Context().Err() != nil {
 			return failed(errInterrupted)
 		}
@@ -94,6 +98,25 @@ func examineEndpoint(cmd *cobra.Command, run *agent.Agent) doctor.Finding {
 	}
 	finding.Message = agent.Scrub(finding.Message)
 	return finding
+}
+
+// describeProtection says whom the agent would serve.
+func describeProtection(address string, protection agent.Protection) doctor.Finding {
+	if weakness := protection.Weakness(); weakness != "" {
+		return doctor.Finding{Verdict: doctor.Note, Family: "listen", Message: weakness, Remedy: "give it a tls_server_config with a cert_file and a key_file"}
+	}
+	var proofs []string
+	if protection.ClientCertificate {
+		proofs = append(proofs, "a trusted certificate")
+	}
+	if protection.Password {
+		proofs = append(proofs, "a password")
+	}
+	clients := "any client"
+	if len(proofs) > 0 {
+		clients = "clients with " + strings.Join(proofs, " and ")
+	}
+	return doctor.Finding{Verdict: doctor.OK, Family: "listen", Message: "the agent would serve https on " + address + " to " + clients}
 }
 
 func writeFindings(out io.Writer, findings []doctor.Finding) {

@@ -9,13 +9,17 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/otelrdma/otelrdma/internal/agent"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/tools/demo"
 )
 
-const logFormatFlag = "log-format"
+const (
+	logFormatFlag = "log-format"
+	webConfigFlag = "web-config-file"
+)
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -56,11 +60,21 @@ func runCommand() *cobra.Command {
 func addAgentOptions(cmd *cobra.Command, a *agent.Agent) *options {
 	flags := cmd.Flags()
 	flags.StringVar(&a.Listen, "listen", agent.DefaultListen(), "serve /metrics and /healthz on this `address`; OTLP too only if an endpoint is set")
+	flags.StringVar(&a.WebConfigFile, webConfigFlag, "", "give --listen TLS and authentication from this `file`, as node_exporter's --web.config.file does")
+	flags.SetNormalizeFunc(acceptNodeExporterSpelling)
+	flags.BoolVar(&a.WithoutScopeLabels, "without-scope-labels", false, "leave the otel_scope_* labels out of what --listen serves")
 	flags.StringVar(&a.Node, "node-name", "", "the `name` for service.instance.id and host.name (default: the host's)")
 	o := addOptions(cmd)
 	a.Config = &o.Config
 	flags.BoolVar(&o.CountFromZero, "count-from-zero", collect.DeltaPreferred(), "start counters at 0, not at the kernel's value (default under delta)")
 	return o
+}
+
+func acceptNodeExporterSpelling(_ *pflag.FlagSet, name string) pflag.NormalizedName {
+	if name == "web.config.file" {
+		return webConfigFlag
+	}
+	return pflag.NormalizedName(name)
 }
 
 // surviveHangups keeps SIGHUP from ending the process. Tools that rotate logs or certificates send it to ask for a reload.
@@ -71,7 +85,7 @@ func surviveHangups(ctx context.Context, log *slog.Logger) {
 		for {
 			select {
 			case <-hangups:
-				log.Info("SIGHUP changes nothing: certificates are read before each export, and other settings need a restart")
+				log.Info("SIGHUP changes nothing: certificates and --web-config-file are read whenever they are used, and other settings need a restart")
 			case <-ctx.Done():
 				return
 			}

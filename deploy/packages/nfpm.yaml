@@ -13,6 +13,7 @@ contents:
   - {src: deploy/systemd/enable-optional-counters, dst: /usr/libexec/otelrdma/enable-optional-counters}
   - {src: deploy/systemd/*.conf, dst: /usr/share/otelrdma/}
   - {src: deploy/systemd/*.rules, dst: /usr/share/otelrdma/}
+  - {src: deploy/systemd/web-config.yaml, dst: /usr/share/otelrdma/web-config.yaml}
   - {src: deploy/slurm/slurm-gate, dst: /usr/libexec/otelrdma/slurm-gate, file_info: {mode: 0755}}
   - {src: deploy/slurm/slurm.conf, dst: /usr/share/otelrdma/slurm.conf}
   - {src: deploy/node-problem-detector/*, dst: /usr/share/otelrdma/node-problem-detector/}

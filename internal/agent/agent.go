@@ -28,6 +28,10 @@ type Agent struct {
 	Once bool
 	// Listen is the address on which Prometheus is served, or "".
 	Listen string
+	// WebConfigFile is exporter-toolkit's file that gives that address TLS and authentication, or "".
+	WebConfigFile string
+	// WithoutScopeLabels leaves the otel_scope_* labels out of what is served there.
+	WithoutScopeLabels bool
 	// Node names this host in the resource. The default is its host name.
 	Node string
 	Log  *slog.Logger
@@ -35,7 +39,8 @@ type Agent struct {
 
 // Check refuses settings that cannot work, before anything is read.
 func (a *Agent) Check() error {
-	if err := errors.Join(CheckListen(a.Listen), CheckEnvironment()); err != nil {
+	_, serverErr := a.CheckServer()
+	if err := errors.Join(serverErr, CheckEnvironment()); err != nil {
 		return err
 	}
 	switch {
@@ -74,7 +79,7 @@ func (a *Agent) Run(ctx context.Context) error {
 	var web *server
 	if a.Listen != "" {
 		var err error
-		web, err = listen(a.Listen, a.Config.ReadTimeout, a.Log)
+		web, err = a.listen()
 		if err != nil {
 			return err
 		}
@@ -112,10 +117,10 @@ func (a *Agent) Run(ctx context.Context) error {
 		a.Log.Info(fmt.Sprintf("version %s exports to %s", version.Version, describeDestination()))
 	}
 	if web != nil {
-		if err := web.addMetrics(engine, host); err != nil {
+		if err := web.addMetrics(engine, host, a.WithoutScopeLabels); err != nil {
 			return err
 		}
-		a.Log.Info(fmt.Sprintf("version %s serves http://%s/metrics", version.Version, web.listener.Addr()))
+		a.Log.Info(fmt.Sprintf("version %s serves %s://%s/metrics", version.Version, web.protection.Scheme(), web.listener.Addr()))
 	}
 	ctx, stop := context.WithCancel(ctx)
 	var running sync.WaitGroup

@@ -118,8 +118,8 @@ func Unquote(value string) string {
 	return inner
 }
 
-// CheckListen checks the value of --listen, if it has one.
-func CheckListen(address string) error {
+// checkListen checks the value of --listen, if it has one.
+func checkListen(address string) error {
 	if address == "" {
 		return nil
 	}

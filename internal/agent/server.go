@@ -3,6 +3,7 @@ package agent
 import (
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"net"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/exporter-toolkit/web"
 	exporter "go.opentelemetry.io/otel/exporters/prometheus"
 	"go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/resource"
@@ -26,33 +28,58 @@ import (
 // It does not limit how many requests it has in hand, since clients that stall would fill any limit and lock the others
 // out. Such a client is cut off by a timeout, and holds no lock until then.
 type server struct {
-	listener net.Listener
-	routes   *http.ServeMux
-	http     *http.Server
+	listener      net.Listener
+	routes        *http.ServeMux
+	http          *http.Server
+	webConfigFile string
+	protection    Protection // as it was at the start
+	complaints    *serverLog
 }
 
-func listen(address string, readTimeout time.Duration, log *slog.Logger) (*server, error) {
-	listener, err := net.Listen("tcp", address)
+// listen opens the port, and serves nothing yet.
+func (a *Agent) listen() (*server, error) {
+	protection, err := a.CheckServer()
+	if err != nil {
+		return nil, err
+	}
+	if weakness := protection.Weakness(); weakness != "" && a.WebConfigFile != "" {
+		a.Log.Warn(weakness)
+	}
+	listener, err := net.Listen("tcp", a.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
+	s := a.newServer(listener)
+	s.protection = protection
+	return s, nil
+}
+
+func (a *Agent) newServer(listener net.Listener) *server {
 	routes := http.NewServeMux()
 	// The health check reads no device, because a restart would not mend one that hangs.
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	return &server{listener: listener, routes: routes, http: &http.Server{
-		Handler:     routes,
-		ReadTimeout: 10 * time.Second,
-		// This one runs from the end of the request, and so includes the collection.
-		WriteTimeout: readTimeout + 30*time.Second,
+	complaints := &serverLog{log: a.Log, webConfigFile: a.WebConfigFile}
+	// This one runs from the end of the request, and so includes the collection.
+	writeTimeout := a.Config.ReadTimeout + 30*time.Second
+	return &server{listener: listener, routes: routes, webConfigFile: a.WebConfigFile, complaints: complaints, http: &http.Server{
+		Handler:      routes,
+		ReadTimeout:  10 * time.Second, // It limits the TLS handshake too.
+		WriteTimeout: writeTimeout,
 		IdleTimeout:  5 * time.Minute,
-		ErrorLog:     slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}}, nil
+		// TLS brings HTTP/2. There, WriteTimeout only sends a reset, which a client that reads nothing never takes.
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: writeTimeout},
+		ErrorLog: log.New(complaints, "", 0),
+	}}
 }
 
-func (s *server) addMetrics(engine *collect.Engine, host *resource.Resource) error {
+func (s *server) addMetrics(engine *collect.Engine, host *resource.Resource, withoutScopeLabels bool) error {
 	registry := prometheus.NewRegistry()
 	producer := produce.New(engine, produce.Options{OmitUnknownStart: true})
-	reader, err := exporter.New(exporter.WithRegisterer(registry), exporter.WithProducer(producer))
+	options := []exporter.Option{exporter.WithRegisterer(registry), exporter.WithProducer(producer)}
+	if withoutScopeLabels {
+		options = append(options, exporter.WithoutScopeInfo())
+	}
+	reader, err := exporter.New(options...)
 	if err != nil {
 		return err
 	}
@@ -64,8 +91,14 @@ func (s *server) addMetrics(engine *collect.Engine, host *resource.Resource) err
 
 // serve starts to take requests, and returns the channel on which its failure would come.
 func (s *server) serve() <-chan error {
+	// Below a warning, the toolkit only repeats its settings.
+	toolkitLog := slog.New(slog.NewTextHandler(s.complaints, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	failed := make(chan error, 1)
-	go func() { failed <- s.http.Serve(s.listener) }()
+	go func() {
+		err := web.Serve(s.listener, s.http, &web.FlagConfig{WebConfigFile: &s.webConfigFile}, toolkitLog)
+		// The toolkit reads the file again, which may have changed since it was checked.
+		failed <- fmt.Errorf("--listen: %s", withoutSecrets(err.Error()))
+	}()
 	return failed
 }
 

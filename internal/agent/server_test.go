@@ -17,7 +17,7 @@ import (
 // scraperOf returns a function that serves one request for /metrics.
 func scraperOf(t *testing.T, k *testkit.Kernel) func(http.ResponseWriter) {
 	s := &server{routes: http.NewServeMux()}
-	testkit.Must(t, s.addMetrics(newEngine(t, configFor(k)), resource.Empty()))
+	testkit.Must(t, s.addMetrics(newEngine(t, configFor(k)), resource.Empty(), false))
 	return func(w http.ResponseWriter) {
 		s.routes.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	}
