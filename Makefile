@@ -8,8 +8,10 @@ STATIC := CGO_ENABLED=0
 TAGS := -tags grpcnotrace
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
+# The chart is tested with this program.
+HELM ?= $$(test/kubernetes/fetch.sh helm)/helm
 
-.PHONY: build demo test lint docs lab lab-binaries demo-recording bench bench-commands bench-fleet fuzz collector pipeline slurm dist
+.PHONY: build demo test lint docs lab lab-binaries lab-pods demo-recording bench bench-commands bench-fleet fuzz collector pipeline slurm kubernetes dist
 
 build:
 	$(STATIC) go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/otelrdma ./cmd/otelrdma
@@ -24,8 +26,15 @@ lab-binaries:
 	$(STATIC) GOARCH=amd64 go build $(TAGS) -trimpath -ldflags '$(LDFLAGS)' -o bin/lab/otelrdma ./cmd/otelrdma
 	$(STATIC) GOARCH=amd64 go -C test test -c -trimpath -tags lab -o ../bin/lab/ ./lab ./bench
 
+# What the chart makes of each file of values, for the lab to run.
+lab-pods:
+	@mkdir -p bin/lab
+	@set -e; helm=$(HELM); for values in test/lab/chart/*.yaml; do \
+		$$helm template otelrdma deploy/helm/otelrdma --values $$values --show-only templates/daemonset.yaml >bin/lab/chart-$${values##*/} 2>bin/helm.log || \
+		{ cat bin/helm.log; false; }; done
+
 # RUN picks tests, as for go test.
-lab: lab-binaries
+lab: lab-binaries lab-pods
 	@$(if $(SOAK),LAB_TIMEOUT=0) test/lab/run.sh bin/lab "bench.test -test.v -test.run='$(RUN)' && OTELRDMA_SOAK=$(SOAK) lab.test -test.v -test.run='$(RUN)'" $(KERNELS)
 
 demo-recording: lab-binaries
@@ -55,6 +64,11 @@ pipeline: build collector
 slurm: build
 	SLURM_ROOT=$$(test/slurm/fetch.sh) go -C test test -tags slurm -count=1 -parallel 16 -v -run '$(RUN)' ./slurm
 
+# These mostly wait too.
+kubernetes: build collector
+	set -e; HELM=$(HELM); KUBERNETES_BIN=$$(test/kubernetes/fetch.sh server); OPERATOR_CRDS=$$(test/kubernetes/fetch.sh crds); PROMETHEUS_BIN=$$(test/pipeline/fetch.sh); \
+		export HELM KUBERNETES_BIN OPERATOR_CRDS PROMETHEUS_BIN; go -C test test -tags kubernetes -count=1 -parallel 16 -v -run '$(RUN)' ./kubernetes
+
 dist: build
 	VERSION=$(VERSION) LDFLAGS='$(LDFLAGS)' scripts/dist.sh
 
@@ -78,5 +92,5 @@ fuzz:
 
 lint:
 	@set -e; for module in $(MODULES); do (cd $$module; go vet ./...; golangci-lint run ./...); done
-	cd test; go vet -tags lab,pipeline,release,slurm ./... && golangci-lint run --build-tags lab,pipeline,release,slurm ./...
+	cd test; go vet -tags kubernetes,lab,pipeline,release,slurm ./... && golangci-lint run --build-tags kubernetes,lab,pipeline,release,slurm ./...
 	shellcheck deploy/slurm/slurm-gate

@@ -1,5 +1,6 @@
 # Apply this in place of daemonset.yaml, not beside it. It adds who holds each device, the devices that were moved into pods,
 # the host's NFS mounts, and what eBPF sees of the NFS server. CAP_SYS_ADMIN makes it as trusted as root.
+# The chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -29,16 +30,20 @@ spec:
       containers:
         - name: otelrdma
           image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
+          imagePullPolicy: IfNotPresent
           args: [run, "--listen=127.0.0.1:9464", --root=/host, --owners, --ebpf]
           env:
-            - name: OTEL_EXPORTER_OTLP_ENDPOINT
-              value: http://otel-gateway:4317
             - name: OTELRDMA_NODE_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: http://otel-gateway:4317
+            - name: OTEL_METRIC_EXPORT_INTERVAL
+              value: "60000" # The alerts need an export at least once a minute.
           livenessProbe:
             httpGet: {host: 127.0.0.1, port: 9464, path: /healthz}
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 256Mi}

@@ -1,5 +1,6 @@
 # This gives the agent the least that it needs: it is not root, has no capability, and mounts nothing of the host.
 # It reads everything but the host's NFS mounts, which only root may see; daemonset-owners.yaml has those too.
+# The chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -27,16 +28,20 @@ spec:
       containers:
         - name: otelrdma
           image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
+          imagePullPolicy: IfNotPresent
           args: [run, "--listen=127.0.0.1:9464"]
           env:
-            - name: OTEL_EXPORTER_OTLP_ENDPOINT
-              value: http://otel-gateway:4317
             - name: OTELRDMA_NODE_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: OTEL_EXPORTER_OTLP_ENDPOINT
+              value: http://otel-gateway:4317
+            - name: OTEL_METRIC_EXPORT_INTERVAL
+              value: "60000" # The alerts need an export at least once a minute.
           livenessProbe:
             httpGet: {host: 127.0.0.1, port: 9464, path: /healthz}
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 10m, memory: 32Mi}
             limits: {memory: 256Mi}

@@ -16,8 +16,10 @@ import (
 )
 
 var (
-	capabilities = map[string]uintptr{"SYS_ADMIN": unix.CAP_SYS_ADMIN, "SYS_PTRACE": unix.CAP_SYS_PTRACE}
-	families     = map[string]uint32{"AF_INET": unix.AF_INET}
+	capabilities = map[string]uintptr{
+		"SYS_ADMIN": unix.CAP_SYS_ADMIN, "SYS_PTRACE": unix.CAP_SYS_PTRACE, "NET_ADMIN": unix.CAP_NET_ADMIN, "NET_RAW": unix.CAP_NET_RAW,
+	}
+	families = map[string]uint32{"AF_INET": unix.AF_INET}
 )
 
 // lookUp translates a list of names that commas separate. The list "-" is empty.

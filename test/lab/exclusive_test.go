@@ -33,7 +33,8 @@ func TestDeviceMovesBetweenPods(t *testing.T) {
 	stopTwo := startPod("two", podTwo)
 
 	port.Set("vport.received_ib_unicast.packets=1000 q1.out_of_buffer=50")
-	a := startAgent(t, manifest(t, "kubernetes/daemonset-owners.yaml").script("--devices 'mlx5_*'"))
+	p := podOf(t, "/deploy/kubernetes/daemonset-owners.yaml")
+	a := startAgent(t, p.script(append(p.arguments, "--devices=mlx5_*")))
 	a.fresh().Want(t, "port.packets mlx5_1 receive -> 1000")
 
 	guest.Sh(t, "rdma dev set mlx5_1 netns one")

@@ -88,6 +88,38 @@ func systemdPod(uid string) string {
 	return "/sys/fs/cgroup/kubepods.slice/kubepods-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + containerID + ".scope"
 }
 
+// addKubeletsLogs makes what the kubelet would for the container of podOne, in directories that only root may list.
+func addKubeletsLogs(t *testing.T) {
+	guest.Sh(t, `mkdir -p /var/log/containers /var/log/pods/ml_llm-0_%[1]s/pytorch
+		chmod 750 /var/log/containers /var/log/pods
+		ln -s /var/log/pods/ml_llm-0_%[1]s/pytorch/0.log /var/log/containers/llm-0_ml_pytorch-%[2]s.log`, podOne, containerID)
+	guest.Undo(t, "rm -rf /var/log/containers /var/log/pods")
+}
+
+func TestOwnersHaveTheNamesOfTheirPods(t *testing.T) {
+	const (
+		configHash = "0f1e2d3c4b5a69788796a5b4c3d2e1f0"
+		trainer    = "owner.resource.count qp trainer k8s.namespace.name=ml k8s.pod.name=llm-0 k8s.container.name=pytorch -> 3"
+	)
+	guest.SoftRoCE(t)
+	addKubeletsLogs(t)
+	spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 3 0")
+	l := startLibrary(t, instrument.WithDevices("rxe0"), instrument.WithOwners())
+	l.want(trainer)
+
+	_, messages := show(t, "lab.test confine 65534 - - /bin/otelrdma show --owners --devices rxe0")
+	if strings.Count(messages, "\n") != 1 || !strings.Contains(messages, "/var/log/containers: permission denied") {
+		t.Errorf("want one message that names the directory, got:\n%s", messages)
+	}
+
+	// A static pod starts, and has no link yet. The first pod's logs are removed while it runs.
+	guest.Sh(t, "rm -r /var/log/containers/* /var/log/pods/*; mkdir /var/log/pods/kube-system_opensm-lab_%s", configHash)
+	spawn(t, "/sys/fs/cgroup/kubepods/pod"+configHash+"/"+strings.Repeat("f", 64), "lab.test hold opensm rxe0 1 0")
+	l.until("owner.resource.count qp opensm k8s.namespace.name=kube-system k8s.pod.name=opensm-lab", 1)
+	l.want(trainer)
+	l.log.Want(t)
+}
+
 func TestOwners(t *testing.T) {
 	guest.SoftRoCE(t)
 	guest.Sh(t, "mkdir -p /v1; mount -t cgroup -o none,name=v1 v1 /v1")

@@ -23,9 +23,9 @@ const (
 	otherID    = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcde0"
 )
 
-// link names a container's link as the kubelet does.
-func link(pod, namespace, container, id string) string {
-	stem := pod + "_" + namespace + "_" + container + "-" + id
+// link names the link of a container in the namespace "ml", as the kubelet does.
+func link(pod, container, id string) string {
+	stem := pod + "_ml_" + container + "-" + id
 	return "containers/" + stem[:min(len(stem), 251)] + ".log"
 }
 
@@ -51,7 +51,7 @@ func TestLayouts(t *testing.T) {
 	}{
 		"a pod among others": {
 			uid,
-			[]string{podOf("llm-0"), link("llm-0", "ml", "a-sidecar", otherID), link("llm-0", "ml", "the-trainer", id)},
+			[]string{podOf("llm-0"), link("llm-0", "a-sidecar", otherID), link("llm-0", "the-trainer", id)},
 			podnames.Names{Namespace: "ml", Pod: "llm-0", Container: "the-trainer"},
 		},
 		"a static pod": {
@@ -61,32 +61,32 @@ func TestLayouts(t *testing.T) {
 		},
 		"the kubelet's podLogsDir is elsewhere": {
 			uid,
-			[]string{link("llm-0", "ml", "trainer", id)},
+			[]string{link("llm-0", "trainer", id)},
 			podnames.Names{Namespace: "ml", Pod: "llm-0", Container: "trainer"},
 		},
 		"an earlier pod had the same name": {
 			configHash,
-			[]string{podOf("llm-0"), link("llm-0", "ml", "trainer", otherID)},
+			[]string{podOf("llm-0"), link("llm-0", "trainer", otherID)},
 			podnames.Names{},
 		},
 		"the link has 24 digits of the ID": {
 			uid,
-			[]string{podOf(longest), link(longest, "ml", "trainer", id)},
+			[]string{podOf(longest), link(longest, "trainer", id)},
 			podnames.Names{Namespace: "ml", Pod: longest, Container: "trainer"},
 		},
 		"the link has too few digits to tell": {
 			uid,
-			[]string{podOf(longest), link(longest, "ml", strings.Repeat("c", 26), id)},
+			[]string{podOf(longest), link(longest, strings.Repeat("c", 26), id)},
 			podnames.Names{Namespace: "ml", Pod: longest},
 		},
 		"the link ends within the container's name": {
 			uid,
-			[]string{podOf(longest), link(longest, "ml", "long-"+strings.Repeat("c", 58), id)},
+			[]string{podOf(longest), link(longest, "long-"+strings.Repeat("c", 58), id)},
 			podnames.Names{Namespace: "ml", Pod: longest},
 		},
 		"a short link with the start of the ID": {
 			uid,
-			[]string{link("llm-0", "ml", "trainer", id[:12])},
+			[]string{link("llm-0", "trainer", id[:12])},
 			podnames.Names{},
 		},
 		"entries that are not the kubelet's": {
