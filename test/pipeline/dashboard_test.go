@@ -25,8 +25,11 @@ type shippedDashboard struct {
 type dashboardVariable struct{ Name, Type, Query, Regex, AllValue string }
 
 type dashboardPanel struct {
-	Title   string
-	Targets []dashboardTarget
+	Title           string
+	Targets         []dashboardTarget
+	Transformations []struct {
+		Options struct{ RenameByName map[string]string }
+	}
 	// Panels are those of a collapsed row.
 	Panels []dashboardPanel
 }
@@ -36,6 +39,8 @@ type dashboardTarget struct {
 	Instant     bool
 	// Interval is the least step.
 	Interval string
+	// headings names the columns of the query's table.
+	headings map[string]string
 }
 
 func readDashboard(t testing.TB) shippedDashboard {
@@ -51,6 +56,9 @@ func targetsOf(panels []dashboardPanel) map[string]dashboardTarget {
 	targets := map[string]dashboardTarget{}
 	for _, panel := range panels {
 		for _, target := range panel.Targets {
+			if count := len(panel.Transformations); count > 0 {
+				target.headings = panel.Transformations[count-1].Options.RenameByName
+			}
 			targets[panel.Title+"/"+target.RefID] = target
 		}
 		maps.Copy(targets, targetsOf(panel.Panels))
@@ -111,7 +119,7 @@ func parseDuration(t testing.TB, text string) time.Duration {
 func TestDashboardOnAwkwardHosts(t *testing.T) {
 	var replacements []string
 	for name, query := range dashboardQueries(t, nil) {
-		replacements = append(replacements, "PANEL("+strings.TrimSuffix(name, "/A")+")", query)
+		replacements = append(replacements, "PANEL("+strings.TrimSuffix(name, "/A")+")", "("+query+")")
 	}
 	promtool(t, file(t, "%s", strings.NewReplacer(replacements...).Replace(read(t, "test/pipeline/testdata/panels.yaml"))))
 }
