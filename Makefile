@@ -42,6 +42,7 @@ demo-recording: lab-binaries
 
 docs:
 	go run ./internal/tools/manual/generate
+	go -C test run ./dashboard > deploy/grafana/dashboard.json
 
 .PHONY: compat compat-renew
 compat:
@@ -58,7 +59,8 @@ collector:
 	$(STATIC) GOFLAGS="$$(go env GOFLAGS) -e" go run -trimpath go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml
 
 pipeline: build collector
-	PROMETHEUS_BIN=$$(test/pipeline/fetch.sh) go -C test test -tags pipeline -count=1 -v ./pipeline
+	set -e; PROMETHEUS_BIN=$$(test/pipeline/fetch.sh); PROMETHEUS3=$$(test/pipeline/build-prometheus3.sh); \
+		export PROMETHEUS_BIN PROMETHEUS3; go -C test test -tags pipeline -count=1 -v -run '$(RUN)' ./alerts ./dashboard ./pipeline
 
 # The tests mostly wait for Slurm, so all of them run at once.
 slurm: build

@@ -1,8 +1,6 @@
-//go:build schema
+//go:build pipeline
 
-// Grafana's schema takes half a minute to compile, so this test has a tag. Run it after a change to grafana.go or panels.go:
-//
-//	go -C test test -tags schema ./dashboard
+// Grafana's schema takes half a minute to compile, so "make pipeline" runs this test, and "make test" does not.
 
 package main
 

@@ -37,7 +37,7 @@ type fleetPrometheus struct {
 	// end is the time at which the dashboard is opened, and minutes the length of the history.
 	end     time.Time
 	minutes int
-	// metrics are the names that the dashboard has. No others are sent.
+	// metrics are the names of those that are sent.
 	metrics map[string]bool
 	series  int
 }
@@ -56,17 +56,24 @@ type scriptedSample struct {
 
 // startFleetPrometheus takes the length of the history, and variables for the process.
 func startFleetPrometheus(t testing.TB, minutes int, environment ...string) *fleetPrometheus {
-	address := freeAddress(t)
-	p := &fleetPrometheus{url: "http://" + address, end: time.Now().Truncate(time.Hour), minutes: minutes, metrics: map[string]bool{}}
-	// Prometheus takes samples that are up to half of a block's duration older than its newest.
-	server := start(t, environment, filepath.Join(os.Getenv("PROMETHEUS_BIN"), "prometheus"), "--web.listen-address="+address, "--storage.tsdb.path="+t.TempDir(),
-		"--config.file="+file(t, "{}"), "--web.enable-remote-write-receiver", "--storage.tsdb.min-block-duration=1d")
-	p.pid = server.Process.Pid
+	p := &fleetPrometheus{end: time.Now().Truncate(time.Hour), minutes: minutes, metrics: map[string]bool{}}
 	for _, query := range dashboardQueries(t, nil) {
 		for _, match := range regexp.MustCompile(`(\w+)\{`).FindAllStringSubmatch(query, -1) {
 			p.metrics[match[1]] = true
 		}
 	}
+	p.start(t, file(t, "{}"), environment)
+	return p
+}
+
+// start runs Prometheus, and sends it the fleet's history.
+func (p *fleetPrometheus) start(t testing.TB, config string, environment []string) {
+	address := freeAddress(t)
+	p.url = "http://" + address
+	// Prometheus takes samples that are up to half of a block's duration older than its newest.
+	server := start(t, environment, filepath.Join(os.Getenv("PROMETHEUS_BIN"), "prometheus"), "--web.listen-address="+address, "--storage.tsdb.path="+t.TempDir(),
+		"--config.file="+config, "--web.enable-remote-write-receiver", "--storage.tsdb.min-block-duration=1d")
+	p.pid = server.Process.Pid
 	slurm, pods, storage := p.play(t, false, slurmWorker), p.play(t, true, podWorker), p.play(t, true, storageWorker)
 	until(t, "Prometheus", func() bool {
 		response, err := http.Get(p.url + "/-/ready")
@@ -92,7 +99,6 @@ func startFleetPrometheus(t testing.TB, minutes int, environment ...string) *fle
 		series := &scriptedSeries{labels: map[string]string{"__name__": "ALERTS"}, samples: []scriptedSample{{ago: 0, value: 1}}}
 		p.send(t, ibNode(1), []*scriptedSeries{series}, alert)
 	}
-	return p
 }
 
 // play has the real engine read a scripted host once for each minute of the history.
