@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -175,6 +176,14 @@ func TestClientsCannotFloodTheLogOrHoldUpAStop(t *testing.T) {
 	s := newSite(t)
 	a, address := s.start()
 	// The server's complaint lists the protocols that the client has asked for.
+	// A probe that only opens a connection must not take the one line of the log. The server closes its end after it has complained.
+	probe, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)))
+	testkit.Must(t, err)
+	defer probe.Close()
+	testkit.Must(t, probe.CloseWrite())
+	_, err = io.ReadAll(probe)
+	testkit.Must(t, err)
+
 	noisy := trusting(s.server)
 	for range 50 {
 		noisy.NextProtos = append(noisy.NextProtos, "\nlevel=ERROR msg=forged\x1b[2J")

@@ -44,6 +44,10 @@ func (l *serverLog) logFileFault(fault string) {
 }
 
 func (l *serverLog) logClientFault(complaint string) {
+	// A probe opens a connection and closes it without a word. That is no fault, and must not take a real one's turn in the log.
+	if strings.HasSuffix(complaint, ": EOF\n") {
+		return
+	}
 	skipped, due := l.ofClients.admit()
 	if !due {
 		return
