@@ -17,7 +17,8 @@ contents:
   - {src: deploy/slurm/slurm-gate, dst: /usr/libexec/otelrdma/slurm-gate, file_info: {mode: 0755}}
   - {src: deploy/slurm/slurm.conf, dst: /usr/share/otelrdma/slurm.conf}
   - {src: deploy/node-problem-detector/*, dst: /usr/share/otelrdma/node-problem-detector/}
-  - {src: deploy/prometheus/rules.yaml, dst: /usr/share/otelrdma/rules.yaml}
+  - {src: deploy/prometheus/*.yaml, dst: /usr/share/otelrdma/}
+  - {src: deploy/collector/prometheus.yaml, dst: /usr/share/otelrdma/collector/prometheus.yaml}
   - {src: deploy/grafana/dashboard.json, dst: /usr/share/otelrdma/dashboard.json}
   - {src: completions/otelrdma.bash, dst: /usr/share/bash-completion/completions/otelrdma}
   - {src: completions/otelrdma.fish, dst: /usr/share/fish/vendor_completions.d/otelrdma.fish}
