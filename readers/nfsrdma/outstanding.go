@@ -1,8 +1,10 @@
 package nfsrdma
 
 import (
+	"errors"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
@@ -30,13 +32,18 @@ func (r *Reader) Outstanding() (map[string]uint64, error) {
 	outstanding := map[string]uint64{}
 	var unknown []string
 	for address, p := range r.peers {
-		if len(p.servers) > 1 || len(queues[address]) != p.switches {
+		own := queues[address]
+		// Older kernels give no port for any RDMA transport, so the port decides only where there are too many.
+		if len(own) > p.switches {
+			own = slices.DeleteFunc(own, func(q queue) bool { return q.lacksPort })
+		}
+		if len(p.servers) > 1 || len(own) != p.switches {
 			// Some of the calls may be another's, and would make an idle server look like one that does not answer.
 			unknown = append(unknown, p.servers...)
 			continue
 		}
-		for _, length := range queues[address] {
-			outstanding[p.servers[0]] += length
+		for _, q := range own {
+			outstanding[p.servers[0]] += q.length
 		}
 	}
 	for _, server := range unknown {
@@ -75,37 +82,40 @@ func peersOf(mounts []*mount) map[string]*peer {
 	return peers
 }
 
-// readQueues returns the length of the queue of each switch that leads to a peer, by the peer's address.
-func (r *Reader) readQueues() (map[string][]uint64, error) {
+// queue is that of a switch which leads to a peer.
+type queue struct {
+	address string
+	length  uint64
+	// lacksPort marks the transport that this host's NFS server has for its callbacks to a client, which may be a peer too.
+	lacksPort bool
+}
+
+// readQueues returns the queues by their peer's address.
+func (r *Reader) readQueues() (map[string][]queue, error) {
 	switches, err := r.host.List(switchesDir)
 	if err != nil {
 		return nil, err
 	}
-	queues := map[string][]uint64{}
+	queues := map[string][]queue{}
 	for _, name := range host.Names(switches) {
-		dir := switchesDir + "/" + name
-		address, err := r.peerOfSwitch(dir)
-		if err == nil && address != "" {
-			var length uint64
-			length, err = r.queueLength(dir)
-			if err == nil {
-				queues[address] = append(queues[address], length)
-			}
-		}
+		q, err := r.readQueue(switchesDir + "/" + name)
 		// A switch that is absent has gone since the list was made.
 		if err != nil && !fault.IsAbsent(err) {
 			return nil, err
+		}
+		if err == nil && q.address != "" {
+			queues[q.address] = append(queues[q.address], q)
 		}
 	}
 	return queues, nil
 }
 
-// peerOfSwitch returns the address of the peer to which a switch has an RDMA transport, or "" if there is none.
+// readQueue returns a queue without an address if the switch has no RDMA transport to a peer.
 // With session trunking, the switch also has transports to addresses that no mount names.
-func (r *Reader) peerOfSwitch(dir string) (string, error) {
+func (r *Reader) readQueue(dir string) (queue, error) {
 	entries, err := r.host.List(dir)
 	if err != nil {
-		return "", err
+		return queue{}, err
 	}
 	for _, name := range host.Names(entries) {
 		if !strings.HasSuffix(name, "-rdma") {
@@ -113,22 +123,20 @@ func (r *Reader) peerOfSwitch(dir string) (string, error) {
 		}
 		address, err := r.host.Text(dir + "/" + name + "/dstaddr")
 		if err != nil {
-			return "", err
+			return queue{}, err
 		}
 		if r.peers[address] == nil {
 			continue
 		}
+		// While the connection is down, older kernels refuse this file and newer ones leave the port out.
 		info, err := r.host.Text(dir + "/" + name + "/xprt_info")
-		if err != nil {
-			return "", err
+		if err != nil && !errors.Is(err, syscall.ENOTCONN) {
+			return queue{}, err
 		}
-		// This host's NFS server has such a transport for its callbacks to each client, which may be a peer too.
-		isCallback := infoField(info, "dst_port") == "0"
-		if !isCallback {
-			return address, nil
-		}
+		length, err := r.queueLength(dir)
+		return queue{address: address, length: length, lacksPort: infoField(info, "dst_port") == "0"}, err
 	}
-	return "", nil
+	return queue{}, nil
 }
 
 // queueLength reads what rpc_sysfs_xprt_switch_info_show prints. Each transport's xprt_info has such a number too, but

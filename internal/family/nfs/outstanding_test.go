@@ -55,6 +55,20 @@ func TestOutstanding(t *testing.T) {
 			},
 			want: "b -> 4",
 		},
+		"a lost connection, which an older kernel refuses to describe": {
+			mounts: []string{"b 192.0.2.2 3"},
+			change: func(k *testkit.Kernel) {
+				k.Fail(k.AddRPCSwitch(1, "rdma", "192.0.2.2", 4)+"/*/xprt_info", syscall.ENOTCONN)
+			},
+			want: "b -> 4",
+		},
+		"an older kernel, which gives no port": {
+			mounts: []string{"b 192.0.2.2 3"},
+			change: func(k *testkit.Kernel) {
+				k.Put(k.AddRPCSwitch(1, "rdma", "192.0.2.2", 4), "xprt-1-rdma/xprt_info dst_port=0")
+			},
+			want: "b -> 4",
+		},
 		"a trunk with another address first": {
 			mounts: []string{"b 192.0.2.2 4.2"},
 			change: func(k *testkit.Kernel) {
