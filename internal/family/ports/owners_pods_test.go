@@ -51,6 +51,27 @@ func TestPodThatStartsLaterIsNamedAtOnce(t *testing.T) {
 	c.Log.Want(t)
 }
 
+func TestHungListingSparesTheDevicesOfKnownPods(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k, count := hostWithTrainer()
+		count(5)
+		k.NameContainer(trainerID, trainerNames)
+		k.AddMLX5("mlx5_1")
+		k.AddNetlink("mlx5_1", 2, "", "out_of_buffer 1")
+		k.Sockets.Ownership.Set("2", testkit.Value(nldev.Ownership{}))
+		c := testkit.NewCollector(t, k, withOwners)
+		c.Points()
+
+		k.Hang(t, "*_names/*")
+		k.Sockets.Processes.Set("20", testkit.Value(host.Process{Name: "new", Cgroups: "0::/kubepods/pod" + trainerPod + "/" + strings.Repeat("b", 64) + "\n"}))
+		k.Sockets.Ownership.Set("2", testkit.Value(nldev.Ownership{Holdings: []nldev.Holding{{Owner: nldev.Owner{PID: 20}, Type: "qp", Count: 1}}}))
+		for range 4 {
+			c.Want("owner.resource.count "+podNames+" -> 1", "sum port.up -> 2", "check.failing -> none")
+			time.Sleep(time.Minute)
+		}
+	})
+}
+
 func TestLateNameLeavesTheCounterAlone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k, count := hostWithTrainer()

@@ -22,6 +22,7 @@ const (
 // Cache remembers names, so that nothing is listed for a known container, and so that it keeps its names if its logs
 // are removed while it runs. The zero value is ready to use, and is safe for concurrent use.
 type Cache struct {
+	// mu is never held during a search, so a disk that hangs holds up only those who ask for a new container.
 	mu      sync.Mutex
 	entries map[ids]*entry
 }
@@ -29,11 +30,14 @@ type Cache struct {
 type ids struct{ podUID, containerID string }
 
 type entry struct {
+	// lastAsked is guarded by the cache's lock, and the rest by mu.
+	lastAsked time.Time
+
+	mu    sync.Mutex
 	names Names
 	// err says why the last search failed, unless there was merely nothing to find.
 	err error
 
-	lastAsked time.Time
 	retryAt   time.Time
 	retryWait time.Duration
 }
@@ -44,15 +48,11 @@ func (c *Cache) Lookup(h *host.Host, podUID, containerID string) (Names, error) 
 	if podUID == "" {
 		return Names{}, nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	now := time.Now()
 	key := ids{podUID: podUID, containerID: containerID}
-	e := c.entries[key]
-	if e == nil {
-		e = c.add(key, now)
-	}
-	e.lastAsked = now
+	e := c.entryFor(key, now)
+	e.mu.Lock()
+	defer e.mu.Unlock()
 
 	isComplete := e.names.Pod != "" && (e.names.Container != "" || containerID == "")
 	// The next moment of a recording may have been taken much later, however fast it is played.
@@ -63,6 +63,17 @@ func (c *Cache) Lookup(h *host.Host, podUID, containerID string) (Names, error) 
 		e.retryAt = now.Add(e.retryWait)
 	}
 	return e.names, e.err
+}
+
+func (c *Cache) entryFor(key ids, now time.Time) *entry {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	e := c.entries[key]
+	if e == nil {
+		e = c.add(key, now)
+	}
+	e.lastAsked = now
+	return e
 }
 
 // add is the only way in which the cache grows, so it also drops what is no longer asked for.
