@@ -172,6 +172,22 @@ func TestAPasswordWithoutTLS(t *testing.T) {
 	}
 }
 
+func TestAnEmptiedWebConfigurationLetsNobodyIn(t *testing.T) {
+	s := newSite(t)
+	users := []byte("basic_auth_users:\n  prometheus: " + s.hash + "\n")
+	testkit.Must(t, os.WriteFile(s.config, users, 0o600))
+	a, address := s.start()
+	fetch(nil, "http://"+address+"/metrics").want(t, http.StatusUnauthorized)
+
+	testkit.Must(t, os.WriteFile(s.config, nil, 0o600))
+	fetch(nil, "http://"+address+"/metrics").want(t, http.StatusInternalServerError)
+	a.await("has no user any more")
+
+	testkit.Must(t, os.WriteFile(s.config, users, 0o600))
+	fetch(nil, "http://prometheus:"+password+"@"+address+"/metrics").want(t, http.StatusOK)
+	a.stop()
+}
+
 func TestClientsCannotFloodTheLogOrHoldUpAStop(t *testing.T) {
 	s := newSite(t)
 	a, address := s.start()

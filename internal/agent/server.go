@@ -51,7 +51,21 @@ func (a *Agent) listen() (*server, error) {
 	}
 	s := a.newServer(listener)
 	s.protection = protection
+	if protection.Password {
+		s.http.Handler = http.HandlerFunc(s.serveWhileProtected)
+	}
 	return s, nil
+}
+
+// serveWhileProtected refuses all requests once the file has lost its users, as when a template has come out empty.
+// The toolkit would let everybody in.
+func (s *server) serveWhileProtected(w http.ResponseWriter, r *http.Request) {
+	if !hasUsers(s.webConfigFile) {
+		s.complaints.reportFile(webConfigFlag + " has no user any more; to do without passwords, restart the agent")
+		http.Error(w, http.StatusText(http.StatusInternalServerError), http.StatusInternalServerError)
+		return
+	}
+	s.routes.ServeHTTP(w, r)
 }
 
 func (a *Agent) newServer(listener net.Listener) *server {

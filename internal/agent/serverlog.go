@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -21,6 +22,10 @@ type serverLog struct {
 }
 
 func (l *serverLog) Write(complaint []byte) (int, error) {
+	// A probe opens a connection and closes it without a word. That is no fault, and must not take a real one's turn in the log.
+	if bytes.HasSuffix(complaint, []byte(": EOF\n")) {
+		return len(complaint), nil
+	}
 	// A certificate that cannot be loaded is reported like any other failed handshake, so the files are asked who is at fault.
 	_, err := checkWebConfig(l.webConfigFile)
 	l.mu.Lock()
@@ -31,6 +36,13 @@ func (l *serverLog) Write(complaint []byte) (int, error) {
 		l.logClientFault(string(complaint))
 	}
 	return len(complaint), nil
+}
+
+// reportFile logs a fault of the file that the toolkit does not take for one.
+func (l *serverLog) reportFile(fault string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.logFileFault(fault)
 }
 
 func (l *serverLog) logFileFault(fault string) {
@@ -44,10 +56,6 @@ func (l *serverLog) logFileFault(fault string) {
 }
 
 func (l *serverLog) logClientFault(complaint string) {
-	// A probe opens a connection and closes it without a word. That is no fault, and must not take a real one's turn in the log.
-	if strings.HasSuffix(complaint, ": EOF\n") {
-		return
-	}
 	skipped, due := l.ofClients.admit()
 	if !due {
 		return

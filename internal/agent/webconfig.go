@@ -97,8 +97,18 @@ func parseWebConfig(path string, content []byte) (Protection, error) {
 	if server.ClientCAs.Equal(x509.NewCertPool()) {
 		return Protection{}, errors.New("client_ca_file or client_ca holds no PEM certificate")
 	}
+	if server.ClientCAs == nil && server.ClientAuth >= tls.VerifyClientCertIfGiven {
+		return Protection{}, errors.New("client_auth_type needs client_ca_file; without it, a certificate from any public authority would be trusted")
+	}
 	protection.ClientCertificate = server.ClientAuth == tls.RequireAndVerifyClientCert
 	return protection, nil
+}
+
+// hasUsers reports whether the file asks for a password now.
+func hasUsers(path string) bool {
+	content, err := os.ReadFile(path)
+	var config web.Config
+	return err == nil && yaml.Unmarshal(content, &config) == nil && len(config.Users) > 0
 }
 
 // quotingErrors are the errors of YAML, bcrypt and the toolkit that quote the file, where a password or a key may stand
