@@ -1,6 +1,6 @@
 # Apply this in place of daemonset.yaml, not beside it. It adds who holds each device, the devices that were moved into pods,
 # the host's NFS mounts, and what eBPF sees of the NFS server. CAP_SYS_ADMIN makes it as trusted as root.
-# The chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
+# Given an endpoint, the chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -31,12 +31,15 @@ spec:
         - name: otelrdma
           image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
           imagePullPolicy: IfNotPresent
-          args: [run, "--listen=127.0.0.1:9464", --root=/host, --owners, --ebpf]
+          args: [run, "--listen=127.0.0.1:9464"]
           env:
+            - {name: OTELRDMA_EBPF, value: "true"}
             - name: OTELRDMA_NODE_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - {name: OTELRDMA_OWNERS, value: "true"}
+            - {name: OTELRDMA_ROOT, value: /host}
             - name: OTEL_EXPORTER_OTLP_ENDPOINT
               value: http://otel-gateway:4317
             - name: OTEL_METRIC_EXPORT_INTERVAL

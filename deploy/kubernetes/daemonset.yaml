@@ -1,6 +1,6 @@
 # This gives the agent the least that it needs: it is not root, has no capability, and mounts nothing of the host.
 # It reads everything but the host's NFS mounts, which only root may see; daemonset-owners.yaml has those too.
-# The chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
+# Given an endpoint, the chart in deploy/helm makes the same pod, and also the alerts and the dashboard.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -64,7 +64,7 @@ func TestWrongValuesAreRefused(t *testing.T) {
 		"neighbors=true":                   "'/neighbors': got boolean, want object",
 		"port=http":                        "'/port': got string, want integer",
 		"intervalSeconds=120":              "'/intervalSeconds': maximum: got 120, want 60",
-		"expected.speed=fast":              "'/expected/speed'",
+		"expected.speed=4xNDR":             "'/expected/speed'",
 		"expected.ports=eight":             "'/expected/ports'",
 		"otlp.endpoint=collector:4317":     "'/otlp/endpoint'",
 		"otlp.protocol=http":               "'/otlp/protocol': value must be one of",
@@ -85,6 +85,8 @@ func TestWrongValuesAreRefused(t *testing.T) {
 
 	byTemplates := map[string]string{
 		"gateway: {enabled: true, replicas: 2}":                         "gateway.replicas must be 1",
+		"gateway: {enabled: true, metricsPort: 4317}":                   "must differ",
+		"{gateway: {enabled: true}, webConfig: {secretName: web}}":      "Prometheus would scrape the gateway",
 		"expected: {speed: 400}":                                        "write it with a unit",
 		"image: {tag: 1.10}":                                            "put it in quotation marks",
 		"prometheusRule: {enabled: true, disabledAlerts: [NoSuchRule]}": `"NoSuchRule", which is not one of `,
@@ -119,13 +121,22 @@ tolerations:
 		daemonSet := manifest.Only(t, render(t, chart, tc.arguments...), "DaemonSet")
 		pod := daemonSet.Pod(t)
 		arguments, variables := pod.Command(t, "gpu-07", "fd00::7")
+		wantEqual(t, name, []string{"run", "--listen=[fd00::7]:9464", "--max-series", "5000000"}, arguments)
 		wantEqual(t, name, []string{
-			"run", "--listen=[fd00::7]:9464", "--expected-ports=8", "--expected-speed=" + tc.speed, "--expected-firmware=28.43.*", "--max-series", "5000000",
-		}, arguments)
-		wantEqual(t, name, []string{"OTELRDMA_NODE_NAME=gpu-07", "OTELRDMA_RDS_PEERS=true", "POD_IP=fd00::7"}, variables)
+			"OTELRDMA_EXPECTED_FIRMWARE=28.43.*", "OTELRDMA_EXPECTED_PORTS=8", "OTELRDMA_EXPECTED_SPEED=" + tc.speed,
+			"OTELRDMA_NODE_NAME=gpu-07", "OTELRDMA_RDS_PEERS=true", "POD_IP=fd00::7",
+		}, variables)
 		wantEqual(t, name, "otelrdma:20260101", pod.Containers[0].Image)
 		wantEqual(t, name, map[string]string{"kubernetes.io/os": "linux", "rdma": "true"}, pod.NodeSelector)
 		wantEqual(t, name, "7", daemonSet.Template(t).Metadata.Labels["rack"])
+	}
+}
+
+func TestImagesByDigest(t *testing.T) {
+	t.Parallel()
+	for _, value := range []string{"image.repository=otelrdma@sha256:abcd", "image.tag=sha256:abcd"} {
+		pod := manifest.Only(t, render(t, chart, "--set", value, "--set", "updateStrategy.rollingUpdate.maxSurge=0"), "DaemonSet").Pod(t)
+		wantEqual(t, value, "otelrdma@sha256:abcd", pod.Containers[0].Image)
 	}
 }
 

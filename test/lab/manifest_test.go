@@ -66,6 +66,16 @@ func (p agentPod) script(arguments []string) string {
 	return lines(`%s sh -ec '%s; exec "$@"' - %s /bin/otelrdma '%s'`, unshare, strings.Join(mounts, "; "), confine, strings.Join(arguments, "' '"))
 }
 
+// settings returns the pod's variables for otelrdma itself, to go before a command. Those of the exporter are left to the test.
+func (p agentPod) settings() (assignments string) {
+	for _, variable := range p.variables {
+		if strings.HasPrefix(variable, "OTELRDMA_") {
+			assignments += variable + " "
+		}
+	}
+	return assignments
+}
+
 // start runs the pod with its own arguments and variables, and waits for its probe to succeed.
 // stop returns what it said after its greeting.
 func (p agentPod) start(t *testing.T, moreVariables ...string) (stop func() string) {
@@ -176,9 +186,9 @@ func TestChartGetsWhatRootGets(t *testing.T) {
 				t.Error(messages)
 			}
 
-			flags := slices.DeleteFunc(p.arguments[1:], func(argument string) bool { return strings.HasPrefix(argument, "--listen") })
-			confined, messages := show(t, p.script(append([]string{"show"}, flags...))+steady)
-			root, _ := show(t, "otelrdma show "+strings.Join(flags, " ")+steady+" --root /")
+			// This is what "kubectl exec" would run, which has the pod's variables and none of its flags.
+			confined, messages := show(t, p.settings()+p.script([]string{"show"})+steady)
+			root, _ := show(t, p.settings()+"otelrdma show"+steady+" --root /")
 			wantWhatRootGets(t, root, confined, messages, tc.lacks)
 		})
 	}
@@ -211,7 +221,7 @@ func TestWithoutNetlinkSysfsServes(t *testing.T) {
 func TestHealthzReadsNoDevice(t *testing.T) {
 	port := guest.AddPort(t, guest.InfiniBand)
 	p := podOf(t, "/deploy/kubernetes/daemonset-owners.yaml")
-	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+p.script(p.arguments))
+	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+p.settings()+p.script(p.arguments))
 	testkit.ExportAt(t, a.Sink, 0) // The first export does read the device.
 	guest.WaitUntilQuiet(port)
 	guest.Sh(t, "for try in $(seq 100); do wget -qO- http://127.0.0.1:9464/healthz && exit; sleep 0.2; done; false")

@@ -3,7 +3,7 @@
 # No image is published. Build it with deploy/Dockerfile, and push it to your registry.
 image:
   repository: otelrdma
-  # The default is the chart's appVersion.
+  # A tag or a digest. The default is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
@@ -61,7 +61,7 @@ otlp:
 
 # More flags of "otelrdma run", such as --rds-peers.
 extraArgs: []
-# More variables, by name. Each is a value, or has a valueFrom:
+# More variables, by name. Unlike flags, they also reach the commands that you run in the pod. Each is a value, or has a valueFrom:
 #   OTEL_RESOURCE_ATTRIBUTES: cluster=east,team=fabric
 #   OTEL_EXPORTER_OTLP_HEADERS: {valueFrom: {secretKeyRef: {name: backend, key: headers}}}
 extraEnv: {}

@@ -7,41 +7,17 @@
 - --listen=127.0.0.1:{{ int .Values.port }}
 {{- end }}
 {{- if .Values.webConfig.secretName }}
+{{- if eq (include "otelrdma.scraped" .) "gateway" }}
+{{- fail "webConfig protects the agents' port, but Prometheus would scrape the gateway; protect that with a NetworkPolicy, or with tls in gateway.exporter" }}
+{{- end }}
 - {{ printf "--web-config-file=/etc/otelrdma/web/%s" .Values.webConfig.key | quote }}
-{{- end }}
-{{- if .Values.owners }}
-- --root=/host
-- --owners
-- --ebpf
-{{- end }}
-{{- if .Values.optics }}
-- --optics
-{{- end }}
-{{- if or .Values.neighbors.ethernet .Values.neighbors.infiniband }}
-- --neighbors
-{{- end }}
-{{- with .Values.expected.ports }}
-- --expected-ports={{ int . }}
-{{- end }}
-{{- with .Values.expected.speed }}
-{{- $speed := include "otelrdma.text" . }}
-{{- if regexMatch "^[0-9]{1,9}$" $speed }}
-{{- fail (printf "expected.speed is %s bits a second, which no port has; write it with a unit, as in 400G" $speed) }}
-{{- end }}
-- {{ printf "--expected-speed=%s" $speed | quote }}
-{{- end }}
-{{- with .Values.expected.firmware }}
-{{- $globs := list }}
-{{- range ternary . (list .) (kindIs "slice" .) }}
-{{- $globs = append $globs (include "otelrdma.text" .) }}
-{{- end }}
-- {{ printf "--expected-firmware=%s" (join "," $globs) | quote }}
 {{- end }}
 {{- range .Values.extraArgs }}
 - {{ include "otelrdma.text" . | quote }}
 {{- end }}
 {{- end -}}
 
+{{/* What is read and expected is in variables and not in flags, so that a command run by "kubectl exec" has it too. */}}
 {{- define "otelrdma.agentEnv" -}}
 {{- $env := dict "OTELRDMA_NODE_NAME" (dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "spec.nodeName"))) -}}
 {{- if eq (include "otelrdma.scraped" .) "agent" -}}
@@ -58,6 +34,32 @@
 {{- with .Values.otlp.protocol -}}
 {{- $_ := set $env "OTEL_EXPORTER_OTLP_PROTOCOL" . -}}
 {{- end -}}
+{{- end -}}
+{{- if .Values.owners -}}
+{{- $env = merge $env (dict "OTELRDMA_ROOT" "/host" "OTELRDMA_OWNERS" true "OTELRDMA_EBPF" true) -}}
+{{- end -}}
+{{- if .Values.optics -}}
+{{- $_ := set $env "OTELRDMA_OPTICS" true -}}
+{{- end -}}
+{{- if or .Values.neighbors.ethernet .Values.neighbors.infiniband -}}
+{{- $_ := set $env "OTELRDMA_NEIGHBORS" true -}}
+{{- end -}}
+{{- with .Values.expected.ports -}}
+{{- $_ := set $env "OTELRDMA_EXPECTED_PORTS" . -}}
+{{- end -}}
+{{- with .Values.expected.speed -}}
+{{- $speed := include "otelrdma.text" . -}}
+{{- if regexMatch "^[0-9]{1,9}$" $speed -}}
+{{- fail (printf "expected.speed is %s bits a second, which no port has; write it with a unit, as in 400G" $speed) -}}
+{{- end -}}
+{{- $_ := set $env "OTELRDMA_EXPECTED_SPEED" $speed -}}
+{{- end -}}
+{{- with .Values.expected.firmware -}}
+{{- $globs := list -}}
+{{- range ternary . (list .) (kindIs "slice" .) -}}
+{{- $globs = append $globs (include "otelrdma.text" .) -}}
+{{- end -}}
+{{- $_ := set $env "OTELRDMA_EXPECTED_FIRMWARE" (join "," $globs) -}}
 {{- end -}}
 {{- range $name, $value := .Values.extraEnv -}}
 {{- $_ := set $env $name $value -}}

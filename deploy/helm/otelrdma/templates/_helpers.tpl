@@ -49,6 +49,17 @@ One with a fraction is refused, because 1.10 has already become 1.1 here.
 {{- toYaml $texts -}}
 {{- end -}}
 
+{{/* An image's name, from a list of its repository and its tag. Either may hold a digest. */}}
+{{- define "otelrdma.image" -}}
+{{- $repository := first . -}}
+{{- $tag := include "otelrdma.text" (last .) -}}
+{{- if contains "@" $repository -}}
+{{- $repository -}}
+{{- else -}}
+{{- print $repository (ternary "@" ":" (hasPrefix "sha256:" $tag)) $tag -}}
+{{- end -}}
+{{- end -}}
+
 {{/* A container's env, from a map in the form of extraEnv. */}}
 {{- define "otelrdma.env" -}}
 {{- $variables := list -}}

@@ -65,7 +65,7 @@ spec:
       {{- end }}
       containers:
         - name: otelrdma
-          image: {{ printf "%s:%s" .Values.image.repository (include "otelrdma.text" (.Values.image.tag | default .Chart.AppVersion)) | quote }}
+          image: {{ include "otelrdma.image" (list .Values.image.repository (.Values.image.tag | default .Chart.AppVersion)) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             {{- include "otelrdma.agentArgs" . | nindent 12 }}

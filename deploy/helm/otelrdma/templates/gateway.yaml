@@ -7,6 +7,9 @@
 {{- if and $isScraped (gt (int $gateway.replicas) 1) }}
 {{- fail "gateway.replicas must be 1 without otlp.endpoint: an agent that moved to another replica would be scraped from both" }}
 {{- end }}
+{{- if and $isScraped (eq (int $gateway.otlpPort) (int $gateway.metricsPort)) }}
+{{- fail "gateway.otlpPort and gateway.metricsPort must differ" }}
+{{- end }}
 {{- $env := dict "POD_IP" (dict "valueFrom" (dict "fieldRef" (dict "fieldPath" "status.podIP"))) }}
 {{- range $variable, $value := $gateway.extraEnv }}
 {{- $_ := set $env $variable $value }}
@@ -44,6 +47,10 @@ metadata:
     {{- $labels | nindent 4 }}
 spec:
   replicas: {{ int $gateway.replicas }}
+  # Even during an upgrade, there is only one of those that are scraped.
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {{ ternary "{maxSurge: 0, maxUnavailable: 1}" "{maxSurge: 1, maxUnavailable: 0}" $isScraped }}
   selector:
     matchLabels:
       {{- include "otelrdma.gatewaySelector" . | nindent 6 }}
@@ -72,7 +79,7 @@ spec:
       {{- end }}
       containers:
         - name: collector
-          image: {{ printf "%s:%s" $gateway.image.repository (include "otelrdma.text" $gateway.image.tag) | quote }}
+          image: {{ include "otelrdma.image" (list $gateway.image.repository $gateway.image.tag) | quote }}
           imagePullPolicy: {{ $gateway.image.pullPolicy }}
           args: [--config=/etc/gateway/config.yaml]
           env:
