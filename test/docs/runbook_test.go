@@ -11,7 +11,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
 
-// testRunbook runs the runbook's own commands on a host that has every family. One may find a fault there, but none
+// testRunbook runs the runbook's own commands on a host that has every family. A check may find a fault there, but nothing
 // may be refused, as one is that names a flag or a metric that does not exist.
 func testRunbook(t *testing.T, binaries string) {
 	var commands []string
@@ -22,12 +22,16 @@ func testRunbook(t *testing.T, binaries string) {
 			}
 		}
 	}
+	if len(commands) == 0 {
+		t.Fatal("the runbook has no commands")
+	}
 	slices.Sort(commands)
 	for _, command := range slices.Compact(commands) {
 		cmd := exec.Command("sh", "-c", command)
 		cmd.Env = append(os.Environ(), "PATH="+binaries, "DEVICE=mlx5_0", "OTELRDMA_DEMO=true", "OTELRDMA_COUNT=1", "OTELRDMA_INTERVAL=10ms")
 		output, err := cmd.CombinedOutput()
-		if exit, failed := errors.AsType[*exec.ExitError](err); failed && exit.ExitCode() == 1 {
+		exit, failed := errors.AsType[*exec.ExitError](err)
+		if failed && exit.ExitCode() == 1 && strings.HasPrefix(command, "otelrdma check") {
 			continue
 		}
 		if err != nil {
