@@ -35,6 +35,11 @@ func TestDeviceIsGoneUntilItReturns(t *testing.T) {
 	}
 }
 
+func TestAskingForADeviceThatIsNotThere(t *testing.T) {
+	onlyAnother := func(c *collect.Config) { c.Devices.Include = []string{"mlx5_9"} }
+	watch(t, gpuNode(2), onlyAnother).after(time.Second).want(Ports, "No port was found on the devices that --devices names.")
+}
+
 func TestRenamedDeviceIsNotGone(t *testing.T) {
 	k := gpuNode(2)
 	k.AddDevice("rxe0", "")

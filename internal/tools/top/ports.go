@@ -124,6 +124,9 @@ func (m *Model) portLines(width int) []Line {
 		blocks = append(blocks, portBlock{check.Place{Device: d.Name}, []Line{m.devices.goneRow(d, pad(d.Name, layout.nameWidth))}})
 	}
 	if len(blocks) == 0 && len(m.errors.places()) == 0 {
+		if len(m.last.host.Env.Devices.Include) > 0 {
+			return []Line{{Text: "No port was found on the devices that --devices names."}}
+		}
 		return nil
 	}
 	// What is left are the errors of whole devices, and of ports that are no longer there.
