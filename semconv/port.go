@@ -85,13 +85,15 @@ func portMetrics() []Metric {
 
 func deviceMetrics() []Metric {
 	identity := keys{DriverKey, FirmwareKey, ModelKey, BoardKey, GUIDKey, PCIAddressKey, NUMANodeKey, VirtualKey, ParentNameKey, ParentPCIAddressKey}
-	return group(FamilyPort, ofDevice, []entry{
+	metrics := group(FamilyPort, ofDevice, []entry{
 		{DeviceInfo, UpDown, "1", "fw_ver, board_id, hca_type, node_guid, device/", "Always 1; its attributes describe the device.", identity},
 		{DeviceResourceCount, UpDown, "{resource}", "netlink", "Queue pairs, completion queues, memory regions and other objects that exist. Those made through mlx5's DEVX, as UCX makes its queues, are not counted.", keys{ResourceTypeKey}},
 		{DeviceInterrupts, Counter, "{interrupt}", "/sys/kernel/irq", "Completion interrupts handled. Needs per-CPU values.", byCPU},
 		{DeviceHardwareCounter, Counter, "{count}", "the device's hw_counters/*", "A counter of the whole device that is known to only grow. Needs unsafe reads.", byCounter},
 		{DeviceHardwareGauge, Gauge, "{count}", "the device's hw_counters/*", "Any other raw value of the whole device. Needs unsafe reads.", byCounter},
 	}...)
+	// The alerts need it to tell a virtual function from a port that has failed.
+	return withEssential(metrics, DeviceInfo)
 }
 
 func neutralMetrics() []Metric {
