@@ -8,6 +8,7 @@
 #   real ones. rate() is used only where "for" is longer than the window, so that one such fall cannot fire the alert.
 # - One fault gives one alert. An alert is silent while its cause has one, and where several describe the same fault, the
 #   first to fire keeps the others silent. That is why the rules look at ALERTS, and why their order matters.
+# - "keep_firing_for" carries an alert over a reboot, or a fault that comes and goes, so that it does not page twice.
 groups:
   # These read a day of samples, so they run less often.
   - name: rdma-history
@@ -18,7 +19,7 @@ groups:
       - record: rdma:port_top_speed
         expr: max by (cluster, instance, rdma_device_name, rdma_port_number) (max_over_time(rdma_port_speed_bytes_per_second[1d]))
       - record: rdma:device_was_present
-        expr: group by (cluster, instance, rdma_device_name, rdma_device_pci_address) (present_over_time(rdma_device_info{rdma_device_virtual="false"}[1d]))
+        expr: group by (cluster, instance, rdma_device_name, rdma_device_pci_address, rdma_device_virtual) (present_over_time(rdma_device_info[1d]))
 
   - name: rdma
     rules:
@@ -31,7 +32,7 @@ groups:
             timestamp(rdma_reader_up{rdma_reader_name!="flow"})
           )
       - record: rdma:host_scraped
-        expr: group by (cluster, instance) (up and on (cluster, instance, job) rdma_reader_up)
+        expr: group by (cluster, instance, job) (up and on (cluster, instance, job) rdma_reader_up)
       # Seconds since the last report. If a host's labels have changed, topk takes the newest.
       - record: rdma:host_silent
         expr: time() - topk by (cluster, instance) (1, max_over_time(rdma:host_last_report[1d])) > 180
@@ -39,11 +40,12 @@ groups:
       - record: rdma:agent_down
         expr: |
           rdma:host_silent
-          unless on (cluster, instance) (present_over_time(rdma:host_scraped[1d]) unless on (cluster, instance) up)
+          unless on (cluster, instance) (present_over_time(rdma:host_scraped[1d]) unless on (cluster, instance, job) up)
+      # A host that has an alert of its own already keeps it, and does not count here.
       - record: rdma:fleet_silent
         expr: |
-          count without (instance, node, host_name) (rdma:agent_down) >= 3
-          unless count without (instance, node, host_name) (rdma:agent_down)
+          count without (instance, node, host_name) (rdma:agent_down unless on (cluster, instance) ALERTS{alertstate="firing", alertname="RDMAAgentDown"}) >= 3
+          unless count without (instance, node, host_name) (rdma:agent_down unless on (cluster, instance) ALERTS{alertstate="firing", alertname="RDMAAgentDown"})
             <= count without (instance, node, host_name) (rdma:host_last_report unless on (cluster, instance) rdma:host_silent)
 
       - alert: RDMAFleetSilent
@@ -56,7 +58,9 @@ groups:
           runbook: docs/runbook.md#rdmafleetsilent
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmafleetsilent
       - alert: RDMAAgentDown
-        expr: rdma:agent_down unless ignoring (instance, node, host_name) rdma:fleet_silent
+        expr: |
+          rdma:agent_down unless ignoring (instance, node, host_name) rdma:fleet_silent
+          or rdma:agent_down and on (cluster, instance) ALERTS{alertstate="firing", alertname="RDMAAgentDown"}
         for: 2m
         labels: {severity: critical, rdma_area: collector}
         annotations:
@@ -64,41 +68,60 @@ groups:
           description: "Its last report was {{ $value | humanizeDuration }} ago."
           runbook: docs/runbook.md#rdmaagentdown
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaagentdown
+      # Such a host may have no RDMA at all, so this is no page.
+      - alert: RDMAAgentUnreachable
+        expr: max without (job, pod) (up{job="otelrdma"}) == 0 unless on (cluster, instance) present_over_time(rdma:host_last_report[1d])
+        for: 10m
+        labels: {severity: warning, rdma_area: collector}
+        annotations:
+          summary: "{{ $labels.instance }}: otelrdma cannot be scraped, and has reported nothing for a day or more"
+          description: "up is {{ $value }}."
+          runbook: docs/runbook.md#rdmaagentunreachable
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaagentunreachable
 
       # ---------------------------------------------------------------- What is wrong now
 
       # Where metrics are pushed, Prometheus repeats a series for five minutes after it has ended. A finding holds only
-      # if it is as new as the rest of its host's report.
+      # if it is as new as the rest of its host's report. Where a scrape fails, the last findings stand.
       - record: rdma:check_failing
         expr: |
-          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
-            rdma_check_failing
-            unless timestamp(rdma_check_failing) + 5
-              < on (cluster, instance, job) group_left () max by (cluster, instance, job) (timestamp(rdma_reader_up))
+          (
+            max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+              rdma_check_failing
+              unless timestamp(rdma_check_failing) + 5
+                < on (cluster, instance, job) group_left () max by (cluster, instance, job) (timestamp(rdma_reader_up))
+            )
+            or (rdma:check_failing unless on (cluster, instance) rdma:host_last_report)
           )
           unless on (cluster, instance) rdma:host_silent
       # Virtual functions and their representors go down whenever a pod hands one back, and repeat their parent's faults.
       - record: rdma:port_virtual
         expr: |
           group by (cluster, instance, rdma_device_name, rdma_port_number) (
-            rdma_port_up and on (cluster, instance, rdma_device_name) rdma_device_info{rdma_device_virtual="true"}
-            or rdma_port_info{rdma_port_representor="true"}
+            last_over_time(rdma_port_up[5m]) and on (cluster, instance, rdma_device_name) last_over_time(rdma_device_info{rdma_device_virtual="true"}[5m])
+            or last_over_time(rdma_port_info{rdma_port_representor="true"}[5m])
           )
-      # A device that has only been renamed is still at its PCI address. The value is the number of its ports that were up.
+      # A device is known by its PCI address, since it can be renamed, and its name can pass to another when it is gone.
+      # One that hangs has a reader and nothing else. The value is the number of its ports that were up.
       - record: rdma:device_missing
         expr: |
-          sum without (rdma_port_number, k8s_pod_uid, rdma_network_namespace) (rdma:port_was_up)
-          and on (cluster, instance, rdma_device_name) (
-            rdma:device_was_present
-            unless on (cluster, instance, rdma_device_pci_address) (timestamp(rdma_device_info{rdma_device_pci_address!=""}) > time() - 180)
+          (
+            sum without (rdma_port_number, k8s_pod_uid, rdma_network_namespace) (rdma:port_was_up)
+            and ignoring (rdma_device_name) (rdma:host_last_report > time() - 180)
           )
-          and ignoring (rdma_device_name) (rdma:host_last_report > time() - 180)
-          unless on (cluster, instance, rdma_device_name) (timestamp(rdma_reader_up) > time() - 180)
+          * on (cluster, instance, rdma_device_name) group_left (rdma_device_pci_address) topk by (cluster, instance, rdma_device_name) (1,
+            rdma:device_was_present{rdma_device_virtual="false"}
+            unless on (cluster, instance, rdma_device_pci_address) (timestamp(rdma_device_info{rdma_device_pci_address!=""}) > time() - 180)
+            unless on (cluster, instance, rdma_device_name) (
+              timestamp(rdma_reader_up) > time() - 180
+              unless on (cluster, instance, rdma_device_name) (timestamp(rdma_device_info{rdma_device_pci_address!=""}) > time() - 180)
+            )
+          )
       # The checks know a port that is down unlike the others of its kind, even if it has never been up.
       # To explain a port that has vanished, expected_ports can blame one that has no cable.
       - record: rdma:port_down
         expr: |
-          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_up) == 0
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (last_over_time(rdma_port_up[3m])) == 0
           and on (cluster, instance, rdma_device_name, rdma_port_number) (
             rdma:port_was_up
             or rdma:check_failing{rdma_check_name=~"port_down|port_init", rdma_check_status="failed"}
@@ -109,9 +132,9 @@ groups:
       # The value is the speed in bits a second. Only its own past shows a slow port that has no others of its kind.
       - record: rdma:port_slow
         expr: |
-          8 * max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_speed_bytes_per_second and rdma_port_up == 1)
+          8 * max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (last_over_time(rdma_port_speed_bytes_per_second[3m]) and last_over_time(rdma_port_up[3m]) == 1)
           and on (cluster, instance, rdma_device_name, rdma_port_number) (
-            rdma_port_speed_bytes_per_second < on (cluster, instance, rdma_device_name, rdma_port_number) group_left () rdma:port_top_speed
+            last_over_time(rdma_port_speed_bytes_per_second[3m]) < on (cluster, instance, rdma_device_name, rdma_port_number) group_left () rdma:port_top_speed
             or rdma:check_failing{rdma_check_name=~"port_speed|bond_member", rdma_check_status="failed"}
           )
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual
@@ -120,13 +143,6 @@ groups:
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_reporter_name) (
             rdma_device_reporter_errors_total{rdma_reporter_name=~"fw|fw_fatal"} - min_over_time(rdma_device_reporter_errors_total{rdma_reporter_name=~"fw|fw_fatal"}[10m]) > 0
-          )
-      - record: rdma:device_faulty
-        expr: |
-          group by (cluster, instance, rdma_device_name) (
-            rdma:check_failing{rdma_check_name=~"temperature|firmware_health|unresponsive", rdma_check_status="failed"}
-            or rdma:firmware_errors
-            or rdma:device_missing
           )
 
       # ---------------------------------------------------------------- Devices
@@ -138,9 +154,9 @@ groups:
               * on (cluster, instance, rdma_device_name, rdma_port_number) group_right () rdma:check_failing{rdma_check_name="temperature"}
             or 0 * rdma:check_failing{rdma_check_name="temperature"}
           )
-          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMAOverheating"}[10m])
-        for: 2m
-        keep_firing_for: 5m
+          unless on (cluster, instance, rdma_device_name) ALERTS{alertstate="firing", alertname=~"RDMAFirmwareUnhealthy|RDMADeviceUnresponsive", severity="critical"}
+        for: 1m
+        keep_firing_for: 10m
         labels:
           severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
           rdma_area: device
@@ -155,15 +171,16 @@ groups:
             rdma:firmware_errors
             or 0 * max without (rdma_check_name, rdma_check_status) (rdma:check_failing{rdma_check_name="firmware_health", rdma_check_status="failed"})
           )
-          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMAFirmwareUnhealthy"}[10m])
-        for: 2m
-        keep_firing_for: 5m
+          unless on (cluster, instance, rdma_device_name) ALERTS{alertstate="firing", alertname=~"RDMAOverheating|RDMADeviceUnresponsive", severity="critical"}
+        for: 1m
+        keep_firing_for: 10m
         labels: {severity: critical, rdma_area: device}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} reports that its firmware is ill"
-          description: "{{ if $value }}It has counted {{ $value }} errors in 10 minutes.{{ else }}A health reporter is still in error.{{ end }}"
+          description: "{{ if $value }}Errors in 10 minutes: {{ $value }}.{{ else }}A health reporter is still in error.{{ end }}"
           runbook: docs/runbook.md#rdmafirmwareunhealthy
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmafirmwareunhealthy
+      # Virtual functions hang with their parent.
       - alert: RDMADeviceUnresponsive
         expr: |
           (
@@ -171,9 +188,14 @@ groups:
               * on (cluster, instance, rdma_device_name) group_right () rdma:check_failing{rdma_check_name="unresponsive"}
             or 0 * rdma:check_failing{rdma_check_name="unresponsive"}
           )
-          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMADeviceUnresponsive"}[10m])
+          unless on (cluster, instance, rdma_device_name) ALERTS{alertstate="firing", alertname=~"RDMAOverheating|RDMAFirmwareUnhealthy", severity="critical"}
+          unless (
+            rdma:check_failing{rdma_check_name="unresponsive"}
+            and on (cluster, instance, rdma_device_name) rdma:device_was_present{rdma_device_virtual="true"}
+            and on (cluster, instance) (rdma:check_failing{rdma_check_name="unresponsive"} unless on (cluster, instance, rdma_device_name) rdma:device_was_present{rdma_device_virtual="true"})
+          )
         for: 2m
-        keep_firing_for: 5m
+        keep_firing_for: 10m
         labels: {severity: critical, rdma_area: device}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} does not answer"
@@ -181,17 +203,22 @@ groups:
           runbook: docs/runbook.md#rdmadeviceunresponsive
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmadeviceunresponsive
       - alert: RDMADeviceMissing
-        expr: |
-          rdma:device_missing
-          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical", alertname!="RDMADeviceMissing"}[10m])
+        expr: rdma:device_missing
         for: 3m
-        keep_firing_for: 5m
+        keep_firing_for: 10m
         labels: {severity: critical, rdma_area: device}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }} is gone"
-          description: "It had {{ $value }} ports up within the last day."
+          summary: "{{ $labels.instance }}: the device that was {{ $labels.rdma_device_name }}{{ with $labels.rdma_device_pci_address }} at {{ . }}{{ end }} is gone"
+          description: "Its ports that were up within a day: {{ $value }}."
           runbook: docs/runbook.md#rdmadevicemissing
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmadevicemissing
+      # These devices have had their page, or soon will. A finding alone must not silence anything, since it may never fire.
+      - record: rdma:device_faulty
+        expr: |
+          group by (cluster, instance, rdma_device_name) (
+            ALERTS{alertstate="firing", alertname=~"RDMAOverheating|RDMAFirmwareUnhealthy|RDMADeviceUnresponsive", severity="critical"}
+            or (rdma:device_missing unless on (cluster, instance, rdma_device_name) (timestamp(rdma_reader_up) > time() - 180))
+          )
       # A collector too old to have the check is judged by the device's own link. The value is the share of the bandwidth that is left.
       - alert: RDMAPCIeDegraded
         expr: |
@@ -225,7 +252,7 @@ groups:
           (max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_state) and rdma:port_down or rdma:port_down)
           unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 4m
-        keep_firing_for: 2m
+        keep_firing_for: 10m
         labels: {severity: critical, rdma_area: link}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} is down"
@@ -238,7 +265,7 @@ groups:
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:check_failing{rdma_check_name="bond_member"}
           unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 4m
-        keep_firing_for: 2m
+        keep_firing_for: 10m
         labels: {severity: critical, rdma_area: link}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} is slower than it was, or than it should be"
@@ -254,7 +281,7 @@ groups:
           )
           unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 4m
-        keep_firing_for: 2m
+        keep_firing_for: 10m
         labels:
           severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
           rdma_area: link
@@ -266,20 +293,31 @@ groups:
 
       # ---------------------------------------------------------------- Errors on links
 
-      # These are the ports whose counters are judged: physical, up, and with no fault that explains their errors.
-      # A link counts errors while it trains, so a port is left alone for 10 minutes after it has first come up, or after
-      # its counters have started again. One that is up, and has changed an odd number of times, was down to begin with.
-      - record: rdma:port_judged
+      # These are the physical ports that have no fault which explains their errors. A link counts errors while it trains,
+      # so a port is also left alone while the window of 10 minutes still has a sample from before a reboot.
+      - record: rdma:port_watched
         expr: |
-          max by (cluster, instance, rdma_device_name, rdma_port_number) (rdma_port_up) == 1
+          group by (cluster, instance, rdma_device_name, rdma_port_number) (last_over_time(rdma_port_up[3m]))
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_virtual
-          unless on (cluster, instance, rdma_device_name, rdma_port_number) changes(rdma_port_up[10m]) % 2 == 1
           unless on (cluster, instance, rdma_device_name, rdma_port_number) resets(rdma_port_io_bytes_total[10m]) > 0
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_slow
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:check_failing{rdma_check_name="bond_member"}
-          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname=~"RDMAPortDown|RDMAPortSlow|RDMABondDegraded"}[12m])
-          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
-          unless on (cluster, instance, rdma_device_name) present_over_time(ALERTS{alertstate="firing", rdma_area="device", severity="critical"}[12m])
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname=~"RDMAPortDown|RDMAPortSlow|RDMABondDegraded"}[2m])
+          unless on (cluster, instance, rdma_device_name) present_over_time(rdma:device_faulty[2m])
+      # Of those, the counters are judged of the ones that are up, and were up 10 minutes ago. A port that is up, and has
+      # changed an odd number of times, was down to begin with.
+      - record: rdma:port_judged
+        expr: |
+          rdma:port_watched
+          and on (cluster, instance, rdma_device_name, rdma_port_number) last_over_time(rdma_port_up[3m]) == 1
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) changes(rdma_port_up[10m]) % 2 == 1
+      - record: rdma:link_losses
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name) (
+            rdma_port_link_downed_total - min_over_time(rdma_port_link_downed_total[10m]) > 0
+            or rdma_port_phy_link_down_events_total - min_over_time(rdma_port_phy_link_down_events_total[10m]) > 0
+            or rdma_port_carrier_losses_total - min_over_time(rdma_port_carrier_losses_total[10m]) > 0
+          )
       # Where the driver does not count the bits received, the line rate stands in: on a bond, the member's own.
       # This is the rate before FEC. No alert goes by it, since it is high on a healthy PAM4 link.
       - record: rdma:port_bit_error_ratio
@@ -303,24 +341,23 @@ groups:
         labels: {severity: critical, rdma_area: link}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has passed the link's own threshold for errors"
-          description: "That happened {{ $value }} times in 10 minutes."
+          description: "Times in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rdmalinkintegrity
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkintegrity
+      # One loss counts once the link is back, since RDMAPortDown would follow. A link that keeps failing may never stay up for that.
       - alert: RDMALinkFlapped
         expr: |
-          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_interface_name) (
-            rdma_port_link_downed_total - min_over_time(rdma_port_link_downed_total[10m]) > 0
-            or rdma_port_phy_link_down_events_total - min_over_time(rdma_port_phy_link_down_events_total[10m]) > 0
-            or rdma_port_carrier_losses_total - min_over_time(rdma_port_carrier_losses_total[10m]) > 0
+          (
+            rdma:link_losses and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
+            or rdma:link_losses > 1 and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_watched
           )
-          and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
           unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", alertname="RDMALinkIntegrity"}[10m])
         for: 1m
         keep_firing_for: 5m
         labels: {severity: critical, rdma_area: link}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} lost its link, and has it back"
-          description: "It went down {{ $value }} times in 10 minutes."
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} has lost its link, and had it back"
+          description: "Losses in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rdmalinkflapped
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkflapped
       # A block that FEC gives up has at least 8 wrong symbols. The divisor is the number of bits in 10 minutes.
@@ -346,7 +383,7 @@ groups:
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
             rdma_port_symbol_error_total - min_over_time(rdma_port_symbol_error_total[1h]) > 120
-            and rdma_port_symbol_error_total - min_over_time(rdma_port_symbol_error_total[10m]) > 20
+            and rdma_port_symbol_error_total - min_over_time(rdma_port_symbol_error_total[10m]) > 10
           )
           and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_judged
           unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(ALERTS{alertstate="firing", rdma_area="link", alertname!="RDMASymbolErrors"}[10m])
@@ -429,7 +466,7 @@ groups:
         labels: {severity: critical, rdma_area: congestion}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} sent pauses until it gave up"
-          description: "That happened {{ $value }} times in 10 minutes."
+          description: "Storms in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rdmapausestorm
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmapausestorm
       - alert: RDMASendingPauses
@@ -554,7 +591,7 @@ groups:
         labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} gave up on a peer"
-          description: "{{ $value }} requests ran out of retries in 10 minutes."
+          description: "Requests that ran out of retries in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rdmaretriesexhausted
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaretriesexhausted
 
@@ -569,13 +606,13 @@ groups:
             or rdma:check_failing{rdma_check_name=~"firmware_health|port_speed", rdma_check_status="warning"}
             or (
               rdma:check_failing{rdma_check_name="expected_ports"}
-              unless on (cluster, instance) (rdma:port_down or rdma:port_slow or rdma:device_faulty)
+              unless on (cluster, instance) (rdma:port_down or rdma:port_slow or rdma:device_faulty or rdma:device_missing)
             )
           )
           unless on (cluster, instance, rdma_device_name, rdma_port_number) (rdma:port_down or rdma:port_slow)
           unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 10m
-        keep_firing_for: 5m
+        keep_firing_for: 10m
         labels:
           severity: '{{ if eq $labels.rdma_check_status "failed" }}critical{{ else }}warning{{ end }}'
           rdma_area: host
@@ -584,27 +621,34 @@ groups:
           description: "rdma_check_failing is {{ $value }}, with the status {{ $labels.rdma_check_status }}."
           runbook: docs/runbook.md#rdmacheckfailing
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmacheckfailing
-      # A device that hangs can hold up the reads of others. The value is the age of what is held.
+      # A reader that fails only in part is up. That counts here once a port has lost even its traffic, and not for a single
+      # counter that a card refuses. A device that hangs can hold up the reads of others. The value is the age of what is held.
       - alert: RDMAReaderDown
         expr: |
-          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_reader_age_seconds and rdma_reader_up == 0 or rdma_reader_up == 0)
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_reader_age_seconds and rdma_reader_up == 0
+            or rdma_reader_up == 0
+            or (
+              0 * sum without (error_type) (rate(rdma_reader_errors_total[5m]) > 0)
+              and on (cluster, instance, rdma_device_name) (rdma_port_up unless on (cluster, instance, rdma_device_name, rdma_port_number) present_over_time(rdma_port_io_bytes_total[3m]))
+            )
+          )
           unless on (cluster, instance) rdma:check_failing{rdma_check_name="unresponsive"}
           unless on (cluster, instance, rdma_device_name) rdma:device_faulty
         for: 10m
-        keep_firing_for: 2m
+        keep_firing_for: 5m
         labels: {severity: warning, rdma_area: collector}
         annotations:
-          summary: "{{ $labels.instance }}{{ with $labels.rdma_device_name }} {{ . }}{{ end }}: {{ $labels.rdma_reader_name }} cannot be read"
+          summary: "{{ $labels.instance }}{{ with $labels.rdma_device_name }} {{ . }}{{ end }}: {{ $labels.rdma_reader_name }} cannot be read, or only in part"
           description: "{{ if $value }}Its values are up to {{ $value | humanizeDuration }} old.{{ else }}The age of its values is not known.{{ end }}"
           runbook: docs/runbook.md#rdmareaderdown
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmareaderdown
 
       # ---------------------------------------------------------------- Protocols
 
-      # The kernel does not say which port RDS or NFS would use, so their alerts wait while a host has lost any.
-      - record: rdma:host_lost_port
+      - record: rdma:port_lost
         expr: |
-          group by (cluster, instance) (
+          group by (cluster, instance, rdma_device_name) (
             rdma:port_down and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_was_up
             or rdma:device_faulty
           )
@@ -634,51 +678,77 @@ groups:
               )
             )
           )
-          unless on (cluster, instance) rdma:host_lost_port
-
       # With --rds-peers this names the peer. Without, it counts the connections that are down while fewer are up than before.
+      - record: rdma:rds_down
+        expr: |
+          group without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            rdma_rds_connection_up == 0
+            and max_over_time(rdma_rds_connection_up[1d]) == 1
+            and timestamp(rdma_rds_connection_up) > time() - 100
+          )
+          or max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
+            sum without (rdma_rds_connection_state) (rdma_rds_connection_count{rdma_rds_connection_state!="connected"}) > 0
+            and ignoring (rdma_rds_connection_state) (
+              rdma_rds_connection_count{rdma_rds_connection_state="connected"}
+                < max_over_time(rdma_rds_connection_count{rdma_rds_connection_state="connected"}[1d])
+            )
+            and on (cluster, instance) rdma:check_failing{rdma_check_name="rds_connection"}
+            unless on (cluster, instance) rdma_rds_connection_up
+          )
+      # The kernel does not say which port RDS or NFS would use. So an outage is put down to a lost port if the two
+      # began together, and then until five minutes after the port is back.
+      - record: rdma:outage_explained
+        expr: |
+          (rdma:rds_down or rdma:nfs_client_stalled)
+          and on (cluster, instance) (rdma:port_lost unless rdma:port_lost offset 6m)
+          unless on (cluster, instance) ALERTS{alertstate="firing", alertname=~"RDSConnectionDown|NFSServerUnresponsive"}
+          or (rdma:rds_down or rdma:nfs_client_stalled)
+          and rdma:outage_explained
+          and on (cluster, instance) present_over_time(rdma:port_lost[5m])
+
+      # A peer that fails leaves a dead connection on every other host. So this pages only where none is left.
       - alert: RDSConnectionDown
         expr: |
-          (
-            group without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
-              rdma_rds_connection_up == 0
-              and max_over_time(rdma_rds_connection_up[1d]) == 1
-              and timestamp(rdma_rds_connection_up) > time() - 100
-            )
-            or max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
-              sum without (rdma_rds_connection_state) (rdma_rds_connection_count{rdma_rds_connection_state!="connected"}) > 0
-              and ignoring (rdma_rds_connection_state) (
-                rdma_rds_connection_count{rdma_rds_connection_state="connected"}
-                  < max_over_time(rdma_rds_connection_count{rdma_rds_connection_state="connected"}[1d])
-              )
-              and on (cluster, instance) rdma:check_failing{rdma_check_name="rds_connection"}
-              unless on (cluster, instance) rdma_rds_connection_up
-            )
-          )
-          unless on (cluster, instance) rdma:host_lost_port
+          rdma:rds_down
+          unless rdma:outage_explained
+          unless on (cluster, instance, rdma_rds_transport) rdma_rds_connection_count{rdma_rds_connection_state="connected"} > 0
         for: 2m
-        keep_firing_for: 2m
+        keep_firing_for: 5m
         labels: {severity: critical, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RDS{{ with $labels.network_peer_address }} to {{ . }}{{ end }} is down"
-          description: "{{ $value }} connections over {{ $labels.rdma_rds_transport }} are not connected."
+          description: "Connections that are down: {{ $value }}."
+          runbook: docs/runbook.md#rdsconnectiondown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdsconnectiondown
+      - alert: RDSConnectionDown
+        expr: |
+          (rdma:rds_down unless rdma:outage_explained)
+          and on (cluster, instance, rdma_rds_transport) rdma_rds_connection_count{rdma_rds_connection_state="connected"} > 0
+        for: 2m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }}: RDS{{ with $labels.network_peer_address }} to {{ . }}{{ end }} is down"
+          description: "Connections that are down: {{ $value }}."
           runbook: docs/runbook.md#rdsconnectiondown
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdsconnectiondown
       - alert: RDSTrouble
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma:rds_trouble_events - min_over_time(rdma:rds_trouble_events[10m]) > 0)
-          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) rdma:outage_explained
           unless on (cluster, instance) present_over_time(ALERTS{alertstate="firing", alertname=~"RDSConnectionDown|RDMAPortDown|RDMALinkFlapped"}[10m])
         for: 3m
         keep_firing_for: 2m
         labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RDS was reset, stuck, starved or corrupted"
-          description: "That happened {{ $value }} times in 10 minutes."
+          description: "Times in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rdstrouble
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdstrouble
       - alert: RDSCongested
-        expr: max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rate(rdma:rds_waits[5m])) > 0
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rate(rdma:rds_waits[5m])) > 0
+          unless on (cluster, instance) rdma:rds_down
         for: 15m
         keep_firing_for: 2m
         labels: {severity: warning, rdma_area: protocol}
@@ -720,7 +790,7 @@ groups:
         labels: {severity: critical, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RTRS {{ $labels.rdma_rtrs_session }} has lost {{ $labels.rdma_rtrs_path }}"
-          description: "The session has {{ $value }} paths left."
+          description: "Paths that the session has left: {{ $value }}."
           runbook: docs/runbook.md#rtrspathdown
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rtrspathdown
       - alert: RTRSUnstable
@@ -729,27 +799,27 @@ groups:
             rdma_rtrs_failovers_total - min_over_time(rdma_rtrs_failovers_total[10m]) > 0
             or rdma_rtrs_reconnects_total{rdma_rtrs_reconnect_result="success"} - min_over_time(rdma_rtrs_reconnects_total{rdma_rtrs_reconnect_result="success"}[10m]) > 0
           )
-          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) (rdma_rtrs_path_up == 0)
           unless on (cluster, instance) present_over_time(ALERTS{alertstate="firing", alertname=~"RTRSPathDown|RDMAPortDown|RDMALinkFlapped"}[10m])
         for: 3m
         keep_firing_for: 2m
         labels: {severity: warning, rdma_area: protocol}
         annotations:
           summary: "{{ $labels.instance }}: RTRS {{ $labels.rdma_rtrs_session }} reconnected or failed over"
-          description: "It has counted {{ $value }} reconnects or moved requests in 10 minutes."
+          description: "Reconnects or moved requests in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rtrsunstable
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rtrsunstable
       # From three clients on, there is one alert for the server, without an instance.
       - alert: NFSServerUnresponsive
         expr: |
-          count without (instance, node, host_name) (rdma:nfs_client_stalled) >= 3
-          or ignoring (instance, node, host_name) rdma:nfs_client_stalled
+          count without (instance, node, host_name) (rdma:nfs_client_stalled unless rdma:outage_explained) >= 3
+          or ignoring (instance, node, host_name) (rdma:nfs_client_stalled unless rdma:outage_explained)
         for: 2m
-        keep_firing_for: 2m
+        keep_firing_for: 5m
         labels: {severity: critical, rdma_area: protocol}
         annotations:
           summary: "The NFS server {{ $labels.server_address }} does not answer{{ with $labels.instance }} {{ . }}{{ end }}"
-          description: "{{ $value }} clients have waited for 3 minutes without any reply."
+          description: "Clients that have had no reply for 3 minutes: {{ $value }}."
           runbook: docs/runbook.md#nfsserverunresponsive
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsserverunresponsive
       - alert: NFSClientTrouble
@@ -760,7 +830,7 @@ groups:
             or (rdma_nfs_client_connect_count_total - min_over_time(rdma_nfs_client_connect_count_total[10m]))
               / (rdma_nfs_client_transport_count or group without () (rdma_nfs_client_connect_count_total)) > 20
           )
-          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) rdma:outage_explained
         keep_firing_for: 2m
         labels: {severity: warning, rdma_area: protocol}
         annotations:
@@ -785,7 +855,7 @@ groups:
       - alert: NFSServerErrors
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma:nfs_server_errors - min_over_time(rdma:nfs_server_errors[10m]) > 0)
-          unless on (cluster, instance) rdma:host_lost_port
+          unless on (cluster, instance) (rdma:port_lost unless rdma:port_lost offset 12m)
         keep_firing_for: 2m
         labels: {severity: warning, rdma_area: protocol}
         annotations:

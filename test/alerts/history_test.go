@@ -21,8 +21,9 @@ func newHistory(needed map[string]bool) *history {
 	return &history{needed: needed, samples: map[string][]string{}}
 }
 
-// add takes down a host's report, and the series "up" that Prometheus makes for a target.
+// add takes down a host's report, and the series "up" that Prometheus makes for its targets.
 func (h *history) add(minute int, from *host) {
+	h.set("up", from.labels.with(labels{"job": "node_exporter", "pod": ""}), minute, 1)
 	if !from.isTarget {
 		return
 	}

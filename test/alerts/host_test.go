@@ -231,8 +231,8 @@ func (p *port) rename(device string) {
 }
 
 // hang makes every read that needs the firmware wait.
-func (p *port) hang() (release func()) {
-	return p.host.Hang(p.host.t, testkit.PortDir(p.device)+"/counters/*")
+func (p *port) hang() {
+	p.host.Hang(p.host.t, testkit.PortDir(p.device)+"/counters/*")
 }
 
 // setPCIe sets the "current" or the "max" of the card's link, or the slot's "../max".

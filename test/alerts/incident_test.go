@@ -37,6 +37,29 @@ type incident struct {
 
 type script map[int]func(*host)
 
+// repeat plays the steps, whose minutes count from 0, over and over from a minute on.
+func repeat(from, period int, steps script) script {
+	all := script{}
+	for start := from; start < minutes; start += period {
+		for offset, step := range steps {
+			all[start+offset] = step
+		}
+	}
+	return all
+}
+
+// and adds a step after whatever else happens in that minute.
+func (s script) and(minute int, step func(*host)) script {
+	before := s[minute]
+	s[minute] = func(h *host) {
+		if before != nil {
+			before(h)
+		}
+		step(h)
+	}
+	return s
+}
+
 // alert is one that is expected.
 type alert struct {
 	name, severity string

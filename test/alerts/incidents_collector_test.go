@@ -54,6 +54,23 @@ func collectorIncidents() []incident {
 		script: script{15: (*host).stopAgent, 30: (*host).startAgent},
 		want:   []alert{{name: "RDMAFleetSilent", severity: critical, on: labels{}.ofAllHosts(), at: 20, says: "4 hosts are silent.", endsBy: 30}},
 	}, {
+		name:   "one agent is dead, and later the way from all the others breaks",
+		hosts:  4,
+		script: script{15: onHost(1, (*host).stopAgent), 30: (*host).stopAgent},
+		want:   []alert{agentDown, {name: "RDMAFleetSilent", severity: critical, on: labels{}.ofAllHosts(), at: 35, says: "3 hosts are silent."}},
+	}, {
+		name:            "an agent has never answered",
+		onlyWhenScraped: true,
+		script:          script{0: (*host).stopAgent},
+		want:            []alert{{name: "RDMAAgentUnreachable", severity: warning, at: 10, says: "up is 0."}},
+	}, {
+		name:   "a port's standard counters fail, and its other counters do not",
+		script: script{15: func(h *host) { h.Fail(testkit.PortDir("mlx5_0")+"/counters/*", syscall.EIO) }},
+		want: []alert{{
+			name: "RDMAReaderDown", severity: warning, on: onDevice(0).with(labels{"rdma_reader_name": "port"}),
+			at: 33, says: "The age of its values is not known.",
+		}},
+	}, {
 		name:     "a driver refuses its ethtool statistics",
 		hardware: roce,
 		script:   script{15: func(h *host) { h.Fail("ethtool/net0", syscall.EIO) }},

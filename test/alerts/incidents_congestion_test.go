@@ -42,7 +42,7 @@ func congestionIncidents() []incident {
 		name:     "an adapter stalls, pauses until it gives up, and drops packets",
 		hardware: roce,
 		script:   script{15: rising(rates{pauseStorms: 1, microsecondsPausing: 50e6, priorityDiscards: 9000, ackTimeouts: 6000, retriesExceeded: 3})},
-		want:     []alert{{name: "RDMAPauseStorm", severity: critical, on: onPort(0), at: 16, says: "That happened 1 times in 10 minutes."}},
+		want:     []alert{{name: "RDMAPauseStorm", severity: critical, on: onPort(0), at: 16, says: "Storms in 10 minutes: 1."}},
 	}, {
 		name:     "packets are lost somewhere in the fabric",
 		hardware: roce,
@@ -52,7 +52,7 @@ func congestionIncidents() []incident {
 		name:   "a peer crashes",
 		script: script{15: func(h *host) { h.port(0).values[retriesExceeded] += 16 }},
 		want: []alert{{
-			name: "RDMARetriesExhausted", severity: warning, on: onPort(0), at: 17, says: "16 requests ran out of retries in 10 minutes.", endsBy: 28,
+			name: "RDMARetriesExhausted", severity: warning, on: onPort(0), at: 17, says: "Requests that ran out of retries in 10 minutes: 16.", endsBy: 28,
 		}},
 	}}
 }

@@ -18,8 +18,9 @@ func withModule(h *host) {
 func deviceIncidents() []incident {
 	overheat := func(h *host) { h.port(0).putDevice("device/hwmon/hwmon0/temp1_input 109000") }
 	hang := func(h *host) { h.port(0).hang() }
-	missing := func(number int) alert {
-		return alert{name: "RDMADeviceMissing", severity: critical, on: onDevice(number), at: 18, says: "It had 1 ports up within the last day."}
+	missing := func(at int) alert {
+		card := onDevice(0).with(labels{"rdma_device_pci_address": "0000:01:00.0"})
+		return alert{name: "RDMADeviceMissing", severity: critical, on: card, at: at, says: "Its ports that were up within a day: 1."}
 	}
 	return []incident{{
 		name: "an adapter overheats, and then its firmware gives up and its link goes",
@@ -31,13 +32,13 @@ func deviceIncidents() []incident {
 				h.port(0).loseLink()
 			},
 		},
-		want: []alert{{name: "RDMAOverheating", severity: critical, on: onDevice(0).byCheck("temperature", "failed"), at: 17, says: "It is at 109 °C."}},
+		want: []alert{{name: "RDMAOverheating", severity: critical, on: onDevice(0).byCheck("temperature", "failed"), at: 16, says: "It is at 109 °C."}},
 	}, {
 		name:   "an adapter overheats, with the essential preset",
 		setUp:  essential,
 		script: script{15: overheat},
 		want: []alert{{
-			name: "RDMAOverheating", severity: critical, on: onDevice(0).byCheck("temperature", "failed"), at: 17, says: "The temperature is not exported.",
+			name: "RDMAOverheating", severity: critical, on: onDevice(0).byCheck("temperature", "failed"), at: 16, says: "The temperature is not exported.",
 		}},
 	}, {
 		name:     "a module passes its alarm limit, and cools down again",
@@ -45,21 +46,21 @@ func deviceIncidents() []incident {
 		setUp:    withModule,
 		script:   script{15: func(h *host) { h.port(0).plugModule(83) }, 30: withModule},
 		want: []alert{{
-			name: "RDMAOverheating", severity: critical, on: onPort(0).byCheck("temperature", "failed"), at: 17, says: "It is at 83 °C.", endsBy: 40,
+			name: "RDMAOverheating", severity: critical, on: onPort(0).byCheck("temperature", "failed"), at: 16, says: "It is at 83 °C.", endsBy: 45,
 		}},
 	}, {
 		name:     "a module passes its warning limit",
 		hardware: roce,
 		setUp:    withModule,
 		script:   script{15: func(h *host) { h.port(0).plugModule(73) }},
-		want:     []alert{{name: "RDMAOverheating", severity: warning, on: onPort(0).byCheck("temperature", "warning"), at: 17, says: "It is at 73 °C."}},
+		want:     []alert{{name: "RDMAOverheating", severity: warning, on: onPort(0).byCheck("temperature", "warning"), at: 16, says: "It is at 73 °C."}},
 	}, {
 		name: "firmware reports ill health",
 		script: script{15: func(h *host) {
 			h.port(0).values[firmwareErrors]++
 			h.port(0).isHealthy = false
 		}},
-		want: []alert{{name: "RDMAFirmwareUnhealthy", severity: critical, on: onDevice(0), at: 17, says: "It has counted 1 errors in 10 minutes."}},
+		want: []alert{{name: "RDMAFirmwareUnhealthy", severity: critical, on: onDevice(0), at: 16, says: "Errors in 10 minutes: 1."}},
 	}, {
 		name: "firmware crashes and recovers between two collections",
 		script: script{15: func(h *host) {
@@ -67,11 +68,20 @@ func deviceIncidents() []incident {
 			h.port(0).countLostLink()
 		}},
 		want: []alert{{
-			name: "RDMAFirmwareUnhealthy", severity: critical, on: onDevice(0), at: 17, says: "It has counted 1 errors in 10 minutes.", endsBy: 31,
+			name: "RDMAFirmwareUnhealthy", severity: critical, on: onDevice(0), at: 16, says: "Errors in 10 minutes: 1.", endsBy: 36,
 		}},
 	}, {
-		name:   "firmware hangs",
-		script: script{15: hang},
+		name: "an adapter hovers at its limit, and its port is down",
+		script: repeat(12, 3, script{0: overheat, 2: func(h *host) { h.port(0).putDevice("device/hwmon/hwmon0/temp1_input 103000") }}).
+			and(15, func(h *host) { h.port(0).loseLink() }),
+		want: []alert{{name: "RDMAOverheating", severity: critical, on: onDevice(0).byCheck("temperature", "failed"), at: 13, says: "It is at 109 °C."}},
+	}, {
+		name:  "firmware hangs, and a virtual function with it",
+		setUp: (*host).addVirtualFunction,
+		script: script{15: func(h *host) {
+			hang(h)
+			h.port(2).hang()
+		}},
 		want: []alert{{
 			name: "RDMADeviceUnresponsive", severity: critical, on: onDevice(0).byCheck("unresponsive", "failed"),
 			at: 17, says: "Its values are up to 7m 0s old.",
@@ -99,14 +109,25 @@ func deviceIncidents() []incident {
 				h.port(1).vanish()
 			},
 		},
-		want: []alert{missing(0)},
+		want: []alert{missing(18)},
 	}, {
 		name: "a host's only card falls off the bus",
 		script: script{15: func(h *host) {
 			h.port(0).vanish()
 			h.port(1).vanish()
 		}},
-		want: []alert{missing(0)},
+		want: []alert{missing(18)},
+	}, {
+		name:     "the first of two cards is gone after a reboot, and the other gets its names",
+		hardware: twoCards,
+		script: script{15: (*host).powerOff, 18: func(h *host) {
+			h.port(0).vanish()
+			h.port(1).vanish()
+			h.port(2).rename("mlx5_0")
+			h.port(3).rename("mlx5_1")
+			h.startAgent()
+		}},
+		want: []alert{missing(21)},
 	}, {
 		name:     "a PCIe link has half of its lanes, so the port pauses its switch",
 		hardware: roce,

@@ -36,9 +36,10 @@ func linkIncidents() []incident {
 		flap(h)
 		h.port(0).bringUp(100)
 	}
+	plug := func(h *host) { h.port(0).bringUp(400) }
 	down := alert{name: "RDMAPortDown", severity: critical, on: onPort(0), at: 19, says: "Its state is 1: it has no link."}
 	slow := alert{name: "RDMAPortSlow", severity: critical, on: onPort(0), at: 19, says: "It runs at 100Gb/s."}
-	flapped := alert{name: "RDMALinkFlapped", severity: critical, on: onPort(0), at: 16, says: "It went down 1 times in 10 minutes.", endsBy: 31}
+	flapped := alert{name: "RDMALinkFlapped", severity: critical, on: onPort(0), at: 16, says: "Losses in 10 minutes: 1.", endsBy: 31}
 	warn := func(name string, at int, says string) []alert {
 		return []alert{{name: name, severity: warning, on: onPort(0), at: at, says: says}}
 	}
@@ -59,7 +60,31 @@ func linkIncidents() []incident {
 				h.port(0).bringUp(400)
 			},
 		},
-		want: []alert{{name: down.name, severity: critical, on: down.on, at: down.at, says: down.says, endsBy: 33}},
+		want: []alert{{name: down.name, severity: critical, on: down.on, at: down.at, says: down.says, endsBy: 41}},
+	}, {
+		name:            "a cable is pulled, and every fourth scrape fails",
+		onlyWhenScraped: true,
+		script:          repeat(12, 4, script{0: (*host).stopAgent, 1: (*host).startAgent}).and(15, pull),
+		want:            []alert{down},
+	}, {
+		name:   "a cable is pulled, and a reboot does not help",
+		script: script{15: pull, 25: (*host).powerOff, 29: (*host).startAgent},
+		want:   []alert{down},
+	}, {
+		name:   "a link is down for six minutes in every ten",
+		script: repeat(15, 10, script{0: pull, 6: plug}),
+		want:   []alert{down},
+	}, {
+		name:   "a link is down for two minutes in every three",
+		script: repeat(15, 3, script{0: pull, 2: plug}),
+		want:   []alert{{name: flapped.name, severity: critical, on: flapped.on, at: 18, says: "Losses in 10 minutes: 2."}},
+	}, {
+		name:   "a cable is put back, and the link flaps five minutes later",
+		script: script{5: pull, 15: plug, 20: flap},
+		want: []alert{
+			{name: down.name, severity: critical, on: down.on, at: 9, says: down.says, endsBy: 26},
+			{name: flapped.name, severity: critical, on: flapped.on, at: 28, says: flapped.says, endsBy: 36},
+		},
 	}, {
 		name:   "a cable is pulled on a host with two collectors",
 		setUp:  func(h *host) { h.secondCollector = labels{"job": "trainer", "otel_scope_version": "0.0.9"} },
@@ -120,7 +145,7 @@ func linkIncidents() []incident {
 	}, {
 		name:     "a RoCE link is away for two minutes",
 		hardware: roce,
-		script:   script{13: pull, 15: func(h *host) { h.port(0).bringUp(400) }},
+		script:   script{13: pull, 15: plug},
 		want:     []alert{flapped},
 	}, {
 		name:   "a link flaps two minutes after the agent has restarted",
@@ -129,7 +154,7 @@ func linkIncidents() []incident {
 	}, {
 		name:   "a link passes its own threshold for errors, and then flaps",
 		script: script{15: func(h *host) { h.port(0).values[integrityErrors]++ }, 17: flap},
-		want:   []alert{{name: "RDMALinkIntegrity", severity: critical, on: onPort(0), at: 15, says: "That happened 1 times in 10 minutes.", endsBy: 28}},
+		want:   []alert{{name: "RDMALinkIntegrity", severity: critical, on: onPort(0), at: 15, says: "Times in 10 minutes: 1.", endsBy: 28}},
 	}, {
 		name: "symbol errors were 5000, the host reboots, and they rise by 60 a minute",
 		script: script{

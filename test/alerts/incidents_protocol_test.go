@@ -22,16 +22,29 @@ func losePeers(count int) func(*host) {
 	}
 }
 
+func portDown(at int) alert {
+	return alert{name: "RDMAPortDown", severity: critical, on: onPort(0), at: at, says: "Its state is 1: it has no link."}
+}
+
+func nfsStalled(at int) alert {
+	return alert{name: "NFSServerUnresponsive", severity: critical, on: labels{"server_address": "filer"}, at: at, says: "Clients that have had no reply for 3 minutes: 1."}
+}
+
 func rdsIncidents() []incident {
 	withRDS := func(h *host) { h.protocols.addRDS() }
 	overInfiniBand := labels{"rdma_rds_transport": "infiniband"}
 	return []incident{{
-		name:   "RDS connections go down, without --rds-peers",
+		name:   "some RDS connections go down, without --rds-peers",
 		setUp:  withRDS,
 		script: script{15: losePeers(2)},
 		want: []alert{{
-			name: "RDSConnectionDown", severity: critical, on: overInfiniBand, at: 17, says: "2 connections over infiniband are not connected.",
+			name: "RDSConnectionDown", severity: warning, on: overInfiniBand, at: 17, says: "Connections that are down: 2.",
 		}},
+	}, {
+		name:   "all RDS connections go down, without --rds-peers",
+		setUp:  withRDS,
+		script: script{15: losePeers(3)},
+		want:   []alert{{name: "RDSConnectionDown", severity: critical, on: overInfiniBand, at: 17, says: "Connections that are down: 3."}},
 	}, {
 		name: "an RDS connection goes down, with --rds-peers",
 		setUp: func(h *host) {
@@ -40,7 +53,7 @@ func rdsIncidents() []incident {
 		},
 		script: script{15: losePeers(1)},
 		want: []alert{{
-			name: "RDSConnectionDown", severity: critical, at: 17, says: "1 connections over infiniband are not connected.",
+			name: "RDSConnectionDown", severity: warning, at: 17, says: "Connections that are down: 1.",
 			on: overInfiniBand.with(labels{"network_local_address": "192.0.2.100", "network_peer_address": "192.0.2.1", "rdma_rds_tos": "0"}),
 		}},
 	}, {
@@ -55,13 +68,36 @@ func rdsIncidents() []incident {
 			losePeers(3)(h)
 			h.Put(rtrsPath, "state disconnected")
 			stallNFS(h)
+			h.protocols.perMinute[rdsBlockedSends] = 100
 		}},
-		want: []alert{{name: "RDMAPortDown", severity: critical, on: onPort(0), at: 19, says: "Its state is 1: it has no link."}},
+		want: []alert{portDown(19)},
+	}, {
+		name:     "a cable is pulled, and much later RDS and an NFS server fail",
+		hardware: twoCards,
+		setUp: func(h *host) {
+			withRDS(h)
+			h.protocols.addNFSMount()
+		},
+		script: script{5: func(h *host) { h.port(0).loseLink() }, 30: func(h *host) {
+			losePeers(3)(h)
+			stallNFS(h)
+		}},
+		want: []alert{
+			portDown(9),
+			{name: "RDSConnectionDown", severity: critical, on: overInfiniBand, at: 32, says: "Connections that are down: 3."},
+			nfsStalled(35),
+		},
+	}, {
+		name:     "an NFS server fails, and later a cable is pulled",
+		hardware: twoCards,
+		setUp:    func(h *host) { h.protocols.addNFSMount() },
+		script:   script{5: stallNFS, 20: func(h *host) { h.port(0).loseLink() }},
+		want:     []alert{nfsStalled(10), portDown(24)},
 	}, {
 		name:   "RDS drops damaged messages",
 		setUp:  withRDS,
 		script: script{15: func(h *host) { h.protocols.values[rdsBadChecksums] += 2 }},
-		want:   []alert{{name: "RDSTrouble", severity: warning, at: 18, says: "That happened 2 times in 10 minutes.", endsBy: 28}},
+		want:   []alert{{name: "RDSTrouble", severity: warning, at: 18, says: "Times in 10 minutes: 2.", endsBy: 28}},
 	}, {
 		name:   "RDS senders wait for a congested peer",
 		setUp:  withRDS,
@@ -84,7 +120,7 @@ func nfsIncidents() []incident {
 		setUp:  withMount,
 		script: script{15: stallNFS, 30: func(h *host) { h.protocols.serveNFS(600) }},
 		want: []alert{{
-			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "1 clients have waited for 3 minutes without any reply.", endsBy: 34,
+			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "Clients that have had no reply for 3 minutes: 1.", endsBy: 37,
 		}},
 	}, {
 		name:   "an NFS server stops answering four clients",
@@ -92,7 +128,7 @@ func nfsIncidents() []incident {
 		setUp:  withMount,
 		script: script{15: stallNFS},
 		want: []alert{{
-			name: "NFSServerUnresponsive", severity: critical, on: filer.ofAllHosts(), at: 20, says: "4 clients have waited for 3 minutes without any reply.",
+			name: "NFSServerUnresponsive", severity: critical, on: filer.ofAllHosts(), at: 20, says: "Clients that have had no reply for 3 minutes: 4.",
 		}},
 	}, {
 		name: "an NFS server stops answering a kernel that does not tell what is outstanding",
@@ -106,7 +142,7 @@ func nfsIncidents() []incident {
 			h.protocols.values[nfsSends] += 16
 		}},
 		want: []alert{{
-			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "1 clients have waited for 3 minutes without any reply.", endsBy: 34,
+			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "Clients that have had no reply for 3 minutes: 1.", endsBy: 37,
 		}},
 	}, {
 		name:   "an NFS client keeps reconnecting",
@@ -151,7 +187,7 @@ func otherProtocolIncidents() []incident {
 		},
 		want: []alert{{
 			name: "RTRSPathDown", severity: critical, on: onPort(0).with(session).with(labels{"rdma_rtrs_path": testkit.RTRSPath}),
-			at: 17, says: "The session has 0 paths left.", endsBy: 28,
+			at: 17, says: "Paths that the session has left: 0.", endsBy: 28,
 		}},
 	}, {
 		name:  "an RTRS path is disconnected and removed on purpose",
@@ -168,7 +204,7 @@ func otherProtocolIncidents() []incident {
 		setUp:  withRTRS,
 		script: script{15: func(h *host) { h.protocols.values[rtrsReconnects]++ }},
 		want: []alert{{
-			name: "RTRSUnstable", severity: warning, on: session, at: 18, says: "It has counted 1 reconnects or moved requests in 10 minutes.", endsBy: 28,
+			name: "RTRSUnstable", severity: warning, on: session, at: 18, says: "Reconnects or moved requests in 10 minutes: 1.", endsBy: 28,
 		}},
 	}, {
 		name: "SDP's zero-copy sends time out",

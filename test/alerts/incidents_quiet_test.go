@@ -4,6 +4,7 @@ package alerts
 
 import (
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
@@ -18,11 +19,10 @@ var (
 func essential(h *host) { h.config.Essential = true }
 
 // addVirtualFunction adds one of the first card.
-func (h *host) addVirtualFunction() *port {
+func (h *host) addVirtualFunction() {
 	p := h.addPort(fmt.Sprintf("0000:01:01.%d", len(h.ports)), false)
 	p.putDevice("device/physfn -> ../0000:01:00.0")
 	p.bringUp(400)
-	return p
 }
 
 // quietIncidents are those that must not disturb anybody.
@@ -139,6 +139,16 @@ func quietIncidents() []incident {
 			h.port(3).vanish()
 		}},
 	}, {
+		name: "a pod hands its virtual function back, with the essential preset",
+		setUp: func(h *host) {
+			essential(h)
+			h.addVirtualFunction()
+		},
+		script: script{15: func(h *host) { h.port(2).loseLink() }},
+	}, {
+		name:  "a card has always refused one of its counters",
+		setUp: func(h *host) { h.Fail(testkit.PortDir("mlx5_0")+"/counters/port_xmit_wait", syscall.EINVAL) },
+	}, {
 		name: "the firmware is slow once",
 		script: script{
 			15: func(h *host) {
@@ -150,7 +160,7 @@ func quietIncidents() []incident {
 			16: func(h *host) { h.Hook(testkit.PortDir("mlx5_0")+"/counters/symbol_error", nil) },
 		},
 	}, {
-		name:            "a host is taken out of service, and out of Prometheus's targets",
+		name:            "an agent is taken out of Prometheus's targets, and the host's node_exporter is not",
 		onlyWhenScraped: true,
 		script:          script{15: func(h *host) { h.isTarget = false }},
 	}, {
