@@ -13,6 +13,9 @@ type Live struct{}
 // LinkTarget is never called.
 func (*Live) LinkTarget(string) (string, error) { return "", errors.ErrUnsupported }
 
+// List is never called.
+func (*Live) List(string) ([]Entry, error) { return nil, errors.ErrUnsupported }
+
 // OpenDirectory returns a Tree.
 func OpenDirectory(root string) Kernel { return Tree{Root: root} }
 

@@ -33,8 +33,13 @@ var (
 // matcher returns the names in a directory's entry, if that is the entry of the given pod or container.
 type matcher func(entry, id string) (names Names, matches bool)
 
+// lister is the running kernel or a copy of its files.
+type lister interface {
+	List(path string) ([]host.Entry, error)
+}
+
 func declare(section string, redactID redact.Filter, dir string, match matcher) *host.Question[string, Names] {
-	search := func(files host.Files, id string) (Names, error) {
+	search := func(files lister, id string) (Names, error) {
 		entries, err := files.List(dir)
 		if err != nil {
 			return Names{}, err
