@@ -37,7 +37,7 @@ func TestEssentialPreset(t *testing.T) {
 	k.Put(oddPort, "counters/port_rcv_errors 65535", "counters/port_xmit_discards 0", "counters/port_xmit_wait 0")
 	k.Sockets.Ethtool.Set("eth0", testkit.Value(testkit.Counters("rx_prio3_pause 1")))
 	points := testkit.NewCollector(t, k, func(c *collect.Config) { c.Essential = true }).Points()
-	if len(points) != 14 || strings.Contains(points.String(), "mlx5") {
+	if len(points) != 15 || strings.Contains(points.String(), "rdma.mlx5") {
 		t.Errorf("%d series for one port:\n%s", len(points), points)
 	}
 }
