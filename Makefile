@@ -83,8 +83,10 @@ bench: lab-binaries
 bench-commands: lab-binaries
 	@test/lab/run.sh bin/lab "bench.test -test.run='^$$' -test.bench=FirmwareCommands -test.benchtime=1x" $(KERNELS)
 
+# PROMETHEUS_BIN may name the directory of another Prometheus than Debian's.
 bench-fleet: collector
-	go -C test test -tags pipeline -run '^$$' -bench . -benchtime 1x ./pipeline
+	set -e; PROMETHEUS_BIN=$${PROMETHEUS_BIN:-$$(test/pipeline/fetch.sh)}; \
+		export PROMETHEUS_BIN; go -C test test -tags pipeline -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 1h ./pipeline
 
 # Each target for so many runs, or for a time such as 10m.
 FUZZTIME ?= 3000x
