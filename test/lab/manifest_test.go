@@ -42,7 +42,7 @@ func podOf(t *testing.T, path string) agentPod {
 	return p
 }
 
-// script runs the agent with the pod's namespaces, mounts, user and capabilities, as a container runtime would.
+// script runs the agent with the pod's settings, namespaces, mounts, user and capabilities, as a container runtime would.
 func (p agentPod) script(arguments []string) string {
 	unshare := "unshare -m"
 	if !p.HostNetwork {
@@ -63,7 +63,8 @@ func (p agentPod) script(arguments []string) string {
 	if security := p.Containers[0].SecurityContext; !security.Privileged {
 		confine = lines("lab.test confine %d %s -", security.RunAsUser, cmp.Or(strings.Join(security.Capabilities.Add, ","), "-"))
 	}
-	return lines(`%s sh -ec '%s; exec "$@"' - %s /bin/otelrdma '%s'`, unshare, strings.Join(mounts, "; "), confine, strings.Join(arguments, "' '"))
+	return lines(`env %s%s sh -ec '%s; exec "$@"' - %s /bin/otelrdma '%s'`,
+		p.settings(), unshare, strings.Join(mounts, "; "), confine, strings.Join(arguments, "' '"))
 }
 
 // settings returns the pod's variables for otelrdma itself, to go before a command. Those of the exporter are left to the test.
@@ -187,7 +188,7 @@ func TestChartGetsWhatRootGets(t *testing.T) {
 			}
 
 			// This is what "kubectl exec" would run, which has the pod's variables and none of its flags.
-			confined, messages := show(t, p.settings()+p.script([]string{"show"})+steady)
+			confined, messages := show(t, p.script([]string{"show"})+steady)
 			root, _ := show(t, p.settings()+"otelrdma show"+steady+" --root /")
 			wantWhatRootGets(t, root, confined, messages, tc.lacks)
 		})
@@ -221,7 +222,7 @@ func TestWithoutNetlinkSysfsServes(t *testing.T) {
 func TestHealthzReadsNoDevice(t *testing.T) {
 	port := guest.AddPort(t, guest.InfiniBand)
 	p := podOf(t, "/deploy/kubernetes/daemonset-owners.yaml")
-	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+p.settings()+p.script(p.arguments))
+	a := startAgent(t, "OTEL_METRIC_EXPORT_INTERVAL=3600000 "+p.script(p.arguments))
 	testkit.ExportAt(t, a.Sink, 0) // The first export does read the device.
 	guest.WaitUntilQuiet(port)
 	guest.Sh(t, "for try in $(seq 100); do wget -qO- http://127.0.0.1:9464/healthz && exit; sleep 0.2; done; false")
