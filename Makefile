@@ -8,6 +8,8 @@ STATIC := CGO_ENABLED=0
 TAGS := -tags grpcnotrace
 # The race detector needs a C compiler.
 RACE ?= $(shell command -v $$(go env CC) >/dev/null && echo -race)
+# For the compiler, in "collector" and "fuzz".
+GCFLAGS ?=
 # The chart is tested with this program.
 HELM ?= $$(test/kubernetes/fetch.sh helm)/helm
 
@@ -56,7 +58,7 @@ compat-renew:
 # With -e, the builder's "go mod tidy" goes on without a module that only a component's own tests need.
 collector:
 	@mkdir -p bin
-	$(STATIC) GOFLAGS="$$(go env GOFLAGS) -e" go run -trimpath go.opentelemetry.io/collector/cmd/builder@v0.165.0 --config deploy/collector/builder.yaml
+	$(STATIC) GOFLAGS="$$(go env GOFLAGS) -e" go run -trimpath go.opentelemetry.io/collector/cmd/builder@v0.165.0 --gcflags='$(GCFLAGS)' --config deploy/collector/builder.yaml
 
 pipeline: build collector
 	set -e; PROMETHEUS_BIN=$$(test/pipeline/fetch.sh); PROMETHEUS3=$$(test/pipeline/build-prometheus3.sh); \
@@ -92,7 +94,7 @@ bench-fleet: collector
 FUZZTIME ?= 3000x
 fuzz:
 	@set -e; grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func | |' | while read -r package target; do \
-		go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x; done
+		go test ./$$package -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x -gcflags='$(GCFLAGS)'; done
 
 lint:
 	@set -e; for module in $(MODULES); do (cd $$module; go vet ./...; golangci-lint run ./...); done
