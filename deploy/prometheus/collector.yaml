@@ -7,6 +7,12 @@ global:
 
 rule_files: [rules.yaml]
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        # Nobody is paged until your Alertmanager is here, such as "localhost:9093". See alertmanager.yaml.
+        - targets: []
+
 scrape_configs:
   - job_name: otelrdma-collector
     # Without this, "instance" would be the Collector's address for every host.

@@ -7,6 +7,12 @@ global:
 
 rule_files: [rules.yaml]
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        # Nobody is paged until your Alertmanager is here, such as "localhost:9093". See alertmanager.yaml.
+        - targets: []
+
 otlp:
   # These resource attributes become labels, and so are on the alerts.
   promote_resource_attributes: [cluster, node, team]

@@ -8,6 +8,12 @@ global:
 
 rule_files: [rules.yaml]
 
+alerting:
+  alertmanagers:
+    - static_configs:
+        # Nobody is paged until your Alertmanager is here, such as "localhost:9093". See alertmanager.yaml.
+        - targets: []
+
 scrape_configs:
   - job_name: otelrdma
     static_configs:

@@ -55,7 +55,7 @@ func TestInstalledPackageDoesTheMainJob(t *testing.T) {
 	output := sh(t, `/usr/bin/otelrdma version
 		test -f /usr/lib/systemd/system/otelrdma.service -a -x /usr/libexec/otelrdma/enable-optional-counters -a -f /etc/default/otelrdma
 		(cd /usr/share/otelrdma; ls privileged.conf optics.conf neighbors-ethernet.conf neighbors-infiniband.conf 70-otelrdma-umad.rules)
-		(cd /usr/share/otelrdma; ls rules.yaml scrape.yaml otlp.yaml collector.yaml collector/prometheus.yaml dashboard.json)
+		(cd /usr/share/otelrdma; ls rules.yaml alertmanager.yaml scrape.yaml otlp.yaml collector.yaml collector/prometheus.yaml dashboard.json)
 		bash -n /usr/share/bash-completion/completions/otelrdma
 		/usr/bin/otelrdma run --once --root "$ROOT"`, "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT="+receiver.URL, "ROOT="+testkit.EveryFile(t))
 	if !strings.Contains(output, "otelrdma "+version.Version) {
