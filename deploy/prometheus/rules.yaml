@@ -74,7 +74,7 @@ groups:
         for: 10m
         labels: {severity: warning, rdma_area: collector}
         annotations:
-          summary: "{{ $labels.instance }}: otelrdma cannot be scraped, and has reported nothing for a day or more"
+          summary: "{{ $labels.instance }}: otelrdma cannot be scraped, and has not reported within the last day"
           description: "up is {{ $value }}."
           runbook: docs/runbook.md#rdmaagentunreachable
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaagentunreachable
@@ -395,6 +395,7 @@ groups:
           description: "It has counted {{ $value }} in the last hour."
           runbook: docs/runbook.md#rdmasymbolerrors
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmasymbolerrors
+      # This is 5 a minute, since the first and the last report in the window may be only nine minutes apart.
       - alert: RDMALinkRecovering
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version) (rdma_port_link_error_recovery_total - min_over_time(rdma_port_link_error_recovery_total[10m]) > 45)
@@ -404,7 +405,7 @@ groups:
         keep_firing_for: 5m
         labels: {severity: warning, rdma_area: link}
         annotations:
-          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} retrains over 5 times a minute"
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }} keeps retraining"
           description: "It has retrained {{ $value }} times in 10 minutes."
           runbook: docs/runbook.md#rdmalinkrecovering
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmalinkrecovering

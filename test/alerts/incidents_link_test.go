@@ -105,6 +105,18 @@ func linkIncidents() []incident {
 		},
 		want: []alert{{name: down.name, severity: critical, on: onPort(6), at: 4, says: "It is not active."}},
 	}, {
+		name:     "three of four cards have been down since boot, where their ports are expected",
+		hardware: hardware{cards: 4},
+		setUp: func(h *host) {
+			h.config.Expected.Ports = 4
+			cableOnlyTheFirstOfFour(h)
+		},
+		want: []alert{
+			{name: down.name, severity: critical, on: onPort(2), at: 4, says: down.says},
+			{name: down.name, severity: critical, on: onPort(4), at: 4, says: down.says},
+			{name: down.name, severity: critical, on: onPort(6), at: 4, says: down.says},
+		},
+	}, {
 		name:  "no subnet manager takes a port in",
 		setUp: func(h *host) { h.port(0).status.State = rdma.StateInit },
 		want: []alert{{
@@ -206,4 +218,10 @@ func linkIncidents() []incident {
 		script:   script{15: rising(rates{badICRC: 20})},
 		want:     warn("RDMAICRCErrors", 18, "It has counted 60 with a bad ICRC in 10 minutes."),
 	}}
+}
+
+func cableOnlyTheFirstOfFour(h *host) {
+	for _, number := range []int{2, 4, 6} {
+		h.port(number).takeDown()
+	}
 }

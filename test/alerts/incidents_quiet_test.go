@@ -42,6 +42,10 @@ func quietIncidents() []incident {
 			h.port(2).takeDown()
 		},
 	}, {
+		name:     "only one of four cards has ever had a cable",
+		hardware: hardware{cards: 4},
+		setUp:    cableOnlyTheFirstOfFour,
+	}, {
 		name:     "every counter just below its threshold",
 		hardware: roce,
 		setUp: func(h *host) {
