@@ -72,6 +72,11 @@ type alert struct {
 	endsBy int
 }
 
+func (a alert) endingBy(minute int) alert {
+	a.endsBy = minute
+	return a
+}
+
 type labels map[string]string
 
 func (l labels) with(more labels) labels {

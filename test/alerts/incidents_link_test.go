@@ -29,6 +29,10 @@ func bond(gigabits int, secondStatus string) func(*host) {
 	}
 }
 
+func portDown(number, at int) alert {
+	return alert{name: "RDMAPortDown", severity: critical, on: onPort(number), at: at, says: "Its state is 1: it has no link."}
+}
+
 func linkIncidents() []incident {
 	pull := func(h *host) { h.port(0).loseLink() }
 	flap := func(h *host) { h.port(0).countLostLink() }
@@ -37,7 +41,7 @@ func linkIncidents() []incident {
 		h.port(0).bringUp(100)
 	}
 	plug := func(h *host) { h.port(0).bringUp(400) }
-	down := alert{name: "RDMAPortDown", severity: critical, on: onPort(0), at: 19, says: "Its state is 1: it has no link."}
+	down := portDown(0, 19)
 	slow := alert{name: "RDMAPortSlow", severity: critical, on: onPort(0), at: 19, says: "It runs at 100Gb/s."}
 	flapped := alert{name: "RDMALinkFlapped", severity: critical, on: onPort(0), at: 16, says: "Losses in 10 minutes: 1.", endsBy: 31}
 	warn := func(name string, at int, says string) []alert {
@@ -60,7 +64,7 @@ func linkIncidents() []incident {
 				h.port(0).bringUp(400)
 			},
 		},
-		want: []alert{{name: down.name, severity: critical, on: down.on, at: down.at, says: down.says, endsBy: 41}},
+		want: []alert{down.endingBy(41)},
 	}, {
 		name:            "a cable is pulled, and every fourth scrape fails",
 		onlyWhenScraped: true,
@@ -82,7 +86,7 @@ func linkIncidents() []incident {
 		name:   "a cable is put back, and the link flaps five minutes later",
 		script: script{5: pull, 15: plug, 20: flap},
 		want: []alert{
-			{name: down.name, severity: critical, on: down.on, at: 9, says: down.says, endsBy: 26},
+			portDown(0, 9).endingBy(26),
 			{name: flapped.name, severity: critical, on: flapped.on, at: 28, says: flapped.says, endsBy: 36},
 		},
 	}, {
@@ -94,7 +98,7 @@ func linkIncidents() []incident {
 		name:     "one of eight ports has been down since boot",
 		hardware: eightCards,
 		setUp:    func(h *host) { h.port(6).takeDown() },
-		want:     []alert{{name: down.name, severity: critical, on: onPort(6), at: 4, says: down.says}},
+		want:     []alert{portDown(6, 4)},
 	}, {
 		name:     "one of eight ports has been down since boot, with the essential preset and expected ports",
 		hardware: eightCards,
@@ -111,11 +115,7 @@ func linkIncidents() []incident {
 			h.config.Expected.Ports = 4
 			cableOnlyTheFirstOfFour(h)
 		},
-		want: []alert{
-			{name: down.name, severity: critical, on: onPort(2), at: 4, says: down.says},
-			{name: down.name, severity: critical, on: onPort(4), at: 4, says: down.says},
-			{name: down.name, severity: critical, on: onPort(6), at: 4, says: down.says},
-		},
+		want: []alert{portDown(2, 4), portDown(4, 4), portDown(6, 4)},
 	}, {
 		name:  "no subnet manager takes a port in",
 		setUp: func(h *host) { h.port(0).status.State = rdma.StateInit },

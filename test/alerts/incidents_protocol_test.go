@@ -22,10 +22,6 @@ func losePeers(count int) func(*host) {
 	}
 }
 
-func portDown(at int) alert {
-	return alert{name: "RDMAPortDown", severity: critical, on: onPort(0), at: at, says: "Its state is 1: it has no link."}
-}
-
 func nfsStalled(at int) alert {
 	return alert{name: "NFSServerUnresponsive", severity: critical, on: labels{"server_address": "filer"}, at: at, says: "Clients that have had no reply for 3 minutes: 1."}
 }
@@ -70,7 +66,7 @@ func rdsIncidents() []incident {
 			stallNFS(h)
 			h.protocols.perMinute[rdsBlockedSends] = 100
 		}},
-		want: []alert{portDown(19)},
+		want: []alert{portDown(0, 19)},
 	}, {
 		name:     "a cable is pulled, and much later RDS and an NFS server fail",
 		hardware: twoCards,
@@ -83,7 +79,7 @@ func rdsIncidents() []incident {
 			stallNFS(h)
 		}},
 		want: []alert{
-			portDown(9),
+			portDown(0, 9),
 			{name: "RDSConnectionDown", severity: critical, on: overInfiniBand, at: 32, says: "Connections that are down: 3."},
 			nfsStalled(35),
 		},
@@ -92,7 +88,7 @@ func rdsIncidents() []incident {
 		hardware: twoCards,
 		setUp:    func(h *host) { h.protocols.addNFSMount() },
 		script:   script{5: stallNFS, 20: func(h *host) { h.port(0).loseLink() }},
-		want:     []alert{nfsStalled(10), portDown(24)},
+		want:     []alert{nfsStalled(10), portDown(0, 24)},
 	}, {
 		name:   "RDS drops damaged messages",
 		setUp:  withRDS,
@@ -119,9 +115,7 @@ func nfsIncidents() []incident {
 		name:   "an NFS server stops answering, and comes back",
 		setUp:  withMount,
 		script: script{15: stallNFS, 30: func(h *host) { h.protocols.serveNFS(600) }},
-		want: []alert{{
-			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "Clients that have had no reply for 3 minutes: 1.", endsBy: 37,
-		}},
+		want:   []alert{nfsStalled(20).endingBy(37)},
 	}, {
 		name:   "an NFS server stops answering four clients",
 		hosts:  4,
@@ -141,9 +135,7 @@ func nfsIncidents() []incident {
 			stallNFS(h)
 			h.protocols.values[nfsSends] += 16
 		}},
-		want: []alert{{
-			name: "NFSServerUnresponsive", severity: critical, on: filer, at: 20, says: "Clients that have had no reply for 3 minutes: 1.", endsBy: 37,
-		}},
+		want: []alert{nfsStalled(20).endingBy(37)},
 	}, {
 		name:   "an NFS client keeps reconnecting",
 		setUp:  withMount,
