@@ -64,6 +64,7 @@ func TestWrongValuesAreRefused(t *testing.T) {
 		"neighbors=true":                   "'/neighbors': got boolean, want object",
 		"port=http":                        "'/port': got string, want integer",
 		"intervalSeconds=120":              "'/intervalSeconds': maximum: got 120, want 60",
+		"expected.speed=fast":              "'/expected/speed'",
 		"expected.speed=4xNDR":             "'/expected/speed'",
 		"expected.ports=eight":             "'/expected/ports'",
 		"otlp.endpoint=collector:4317":     "'/otlp/endpoint'",
