@@ -104,7 +104,7 @@ func parseWebConfig(path string, content []byte) (Protection, error) {
 	return protection, nil
 }
 
-// hasUsers reports whether the file asks for a password now.
+// hasUsers reports whether the file asks for a password now. It runs for every request, so unlike checkWebConfig it loads no certificate.
 func hasUsers(path string) bool {
 	content, err := os.ReadFile(path)
 	var config web.Config
