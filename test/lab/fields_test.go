@@ -189,10 +189,9 @@ func differences(points testkit.Points, want map[string]reading) []string {
 	return found
 }
 
-// wantReadings checks an export whose collection began after the call, and returns it.
-func wantReadings(t *testing.T, a *agent, when string, want map[string]reading) testkit.Points {
+// wantReadings checks the points of an export, and returns them.
+func wantReadings(t *testing.T, points testkit.Points, when string, want map[string]reading) testkit.Points {
 	t.Helper()
-	points := a.fresh()
 	if found := differences(points, want); len(found) > 0 {
 		t.Fatalf("%s:\n%s", when, strings.Join(found, "\n"))
 	}
@@ -224,7 +223,7 @@ func TestEveryMetricComesFromItsField(t *testing.T) {
 				elsewhere += ",rdma.port.phy.*"
 			}
 			a := startAgent(t, lines("otelrdma run --families=port,mlx5,ethtool --without-metrics='%s' --devices=%s", elsewhere, port.Device()))
-			wantReadings(t, a, "at the start", r.readings(t, origins)).Want(t, c.link, `
+			wantReadings(t, a.fresh(), "at the start", r.readings(t, origins)).Want(t, c.link, `
 				port.up -> 1
 				port.state -> 4
 				port.physical_state -> 5
@@ -235,7 +234,7 @@ func TestEveryMetricComesFromItsField(t *testing.T) {
 				device.pcie.link.max_width -> 16`)
 
 			aboutToWrap := r.riseToTheTop()
-			points := wantReadings(t, a, "at the top of the narrow fields", r.readings(t, origins))
+			points := wantReadings(t, a.confirmed(), "at the top of the narrow fields", r.readings(t, origins))
 			for _, o := range standardOrigins() {
 				if saturates(o.field) {
 					points.Want(t, lines("port.counter.saturated %s -> 1", o.name))
@@ -245,8 +244,7 @@ func TestEveryMetricComesFromItsField(t *testing.T) {
 			}
 
 			r.fall(r.fill(1), aboutToWrap)
-			a.fresh() // A fall is believed once the next reading agrees.
-			wantReadings(t, a, "after the 32-bit fields wrapped and the others were cleared", r.readings(t, origins)).
+			wantReadings(t, a.confirmed(), "after the 32-bit fields wrapped and the others were cleared", r.readings(t, origins)).
 				Want(t, "port.counter.saturated -> none", "reader.errors -> none")
 		})
 	}
@@ -259,7 +257,7 @@ func TestStatisticsStandInForHiddenCounters(t *testing.T) {
 	// The agent gets a view of the port's directory without counters/, as a container's own sysfs would give it.
 	a := startAgent(t, lines(`unshare -m sh -ec 'mkdir -p /tmp/port; cd %s; cp state phys_state rate link_layer /tmp/port; mount --bind /tmp/port $PWD; cd /
 		exec otelrdma run --metrics=rdma.port.io,rdma.port.packets --devices=%s'`, port.PortPath(""), port.Device()))
-	wantReadings(t, a, "without counters/", r.readings(t, standInOrigins()))
+	wantReadings(t, a.fresh(), "without counters/", r.readings(t, standInOrigins()))
 }
 
 func TestPhysicalLayerOfInfiniBandComesFromItsFields(t *testing.T) {

@@ -196,6 +196,13 @@ func (a *agent) fresh() testkit.Points {
 	return a.next()
 }
 
+// confirmed returns the second export whose collection began after the call. A counter that has fallen, or has jumped
+// by half its range, is believed only once the next reading agrees, so fresh may still show its old total.
+func (a *agent) confirmed() testkit.Points {
+	a.fresh()
+	return a.next()
+}
+
 // until returns the first export in which the points of a query add up to a value.
 func (a *agent) until(query string, value int64) (points testkit.Points) {
 	a.t.Helper()
@@ -211,7 +218,7 @@ func (a *agent) stop() testkit.Points {
 	a.t.Helper()
 	guest.Must(a.t, a.command.Process.Signal(syscall.SIGTERM))
 	if err := a.command.Wait(); err != nil || a.t.Failed() {
-		a.t.Errorf("agent: %v\n%s", err, &a.log)
+		a.t.Errorf("the agent ended with %v, and logged:\n%s", a.command.ProcessState, &a.log)
 	}
 	exports := a.Exports()
 	if len(exports) == 0 {
