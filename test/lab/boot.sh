@@ -50,11 +50,14 @@ timeout --foreground "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -acc
 
 if ! grep -qx 'lab exit status 0' "$work/console"; then
 	# The cause once more, since the rest of the run or a kernel's dump has scrolled it away.
+	# Go indents the further lines of a message, and the first three of those are kept.
 	awk '/^=== RUN/ { test = $3 }
-		/^ +[a-z0-9_]+[.]go:[0-9]+: / { said = said "\n" $0 }
+		/^ +[a-z0-9_]+[.]go:[0-9]+: / { said = said "\n" $0; further = 3; next }
+		!/^        / { further = 0 }
+		further-- > 0 { said = said "\n" $0 }
 		/^--- FAIL/ { print $0 said }
 		/^--- / { said = "" }
-		/^panic:|Oops|BUG:|Kernel panic/ { print test ": " $0 }' "$work/console" | sed -n 1,20p >&2
+		/^panic:|Oops|BUG:|Kernel panic/ { print test ": " $0 }' "$work/console" | sed -n 1,40p >&2
 	die "failed on Linux $release"
 fi
 if [[ ${LAB_OUT:-} ]]; then
