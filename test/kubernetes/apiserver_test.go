@@ -27,14 +27,14 @@ type cluster struct {
 
 func startCluster(t *testing.T) *cluster {
 	programs := os.Getenv("KUBERNETES_BIN")
-	etcd := "http://" + loopback + ":" + freePort(t)
-	peer := "http://" + loopback + ":" + freePort(t)
+	etcd := "http://" + loopback + ":" + testkit.FreePort(t)
+	peer := "http://" + loopback + ":" + testkit.FreePort(t)
 	start(t, nil, filepath.Join(programs, "etcd"), "--data-dir="+t.TempDir(), "--unsafe-no-fsync",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
 
 	identity := testkit.NewIdentity(t)
-	port := freePort(t)
+	port := testkit.FreePort(t)
 	c := &cluster{
 		url:    "https://" + loopback + ":" + port,
 		token:  rand.Text(),

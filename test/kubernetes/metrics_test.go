@@ -17,7 +17,7 @@ import (
 // installToRun installs a release whose agent reads files, opens a port of the test's own, and is quick.
 func (c *cluster) installToRun(t *testing.T, arguments ...string) namespace {
 	n := c.newNamespace(t, "privileged")
-	values := fmt.Sprintf("intervalSeconds=1,port=%s,gateway.otlpPort=%s,extraEnv.OTELRDMA_ROOT=%s", freePort(t), freePort(t), nodeFiles(t))
+	values := fmt.Sprintf("intervalSeconds=1,port=%s,gateway.otlpPort=%s,extraEnv.OTELRDMA_ROOT=%s", testkit.FreePort(t), testkit.FreePort(t), nodeFiles(t))
 	n.helm("install", append([]string{chart, "--set", values}, arguments...)...)
 	return n
 }
@@ -59,7 +59,7 @@ stringData:
 }
 
 func testScrapedGateway(t *testing.T, c *cluster) {
-	port := freePort(t)
+	port := testkit.FreePort(t)
 	n := c.installToRun(t, "--set", "gateway.enabled=true,gateway.metricsPort="+port, "--set", "extraEnv.OTEL_RESOURCE_ATTRIBUTES=cluster=east")
 	wantServiceLeadsToTheGateway(t, n)
 	n.runGateway()

@@ -110,7 +110,7 @@ func (n namespace) startPrometheus() prometheus {
 	t := n.t
 	config := fmt.Sprintf("global: {evaluation_interval: 1s}\nrule_files: [%q]\nscrape_configs:\n  - job_name: podMonitor\n%s",
 		file(t, string(n.get("PrometheusRule", "otelrdma").Spec)), n.scrapeConfig())
-	p := prometheus{t: t, address: loopback + ":" + freePort(t)}
+	p := prometheus{t: t, address: loopback + ":" + testkit.FreePort(t)}
 	start(t, nil, filepath.Join(os.Getenv("PROMETHEUS_BIN"), "prometheus"),
 		"--web.listen-address="+p.address, "--storage.tsdb.path="+t.TempDir(), "--config.file="+file(t, config))
 	return p

@@ -6,13 +6,10 @@ package kubernetes
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -26,22 +23,6 @@ var (
 	agentBinary     = testkit.Repository("bin/otelrdma")
 	collectorBinary = testkit.Repository("bin/collector/otelcol-rdma")
 )
-
-// givenPorts keeps two tests from getting the same port before either has opened it.
-var givenPorts sync.Map
-
-// freePort returns a port that was ours a moment ago.
-func freePort(t *testing.T) string {
-	for {
-		listener, err := net.Listen("tcp", loopback+":0")
-		testkit.Must(t, err)
-		port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port) //nolint:errcheck // It listens on TCP.
-		testkit.Must(t, listener.Close())
-		if _, given := givenPorts.LoadOrStore(port, true); !given {
-			return port
-		}
-	}
-}
 
 func read(t *testing.T, path string) []byte {
 	t.Helper()

@@ -29,13 +29,7 @@ var (
 // ownTelemetryOff keeps a Collector from opening its default port.
 const ownTelemetryOff = "--config=yaml:service::telemetry::metrics::level: none"
 
-// freeAddress returns a port that was ours a moment ago.
-func freeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	testkit.Must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
-}
+func freeAddress(t testing.TB) string { return "127.0.0.1:" + testkit.FreePort(t) }
 
 // file writes a configuration that lasts until the test ends, and returns its path.
 func file(t testing.TB, format string, arguments ...any) string {

@@ -5,13 +5,10 @@ package slurm
 import (
 	"crypto/rand"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -71,7 +68,7 @@ func startCluster(t *testing.T, healthChecks string) *cluster {
 	c.environment = []string{"SLURM_CONF=" + c.path("slurm.conf"), "LD_LIBRARY_PATH=" + plugins[0] + ":" + filepath.Dir(plugins[0])}
 	c.write("bin/scontrol", fmt.Sprintf("#!/bin/sh\n%s exec %s/usr/bin/scontrol \"$@\"\n", strings.Join(c.environment, " "), slurmRoot))
 
-	values := map[string]string{"DIR": c.dir, "PLUGINS": plugins[0], "NODE": nodeName, "CONTROLLER_PORT": freePort(t), "NODE_PORT": freePort(t)}
+	values := map[string]string{"DIR": c.dir, "PLUGINS": plugins[0], "NODE": nodeName, "CONTROLLER_PORT": testkit.FreePort(t), "NODE_PORT": testkit.FreePort(t)}
 	shipped := strings.ReplaceAll(read(t, testkit.Repository("deploy/slurm/slurm.conf")), "/usr/libexec/otelrdma", c.dir)
 	// By default a batch job waits up to three seconds for the scheduler.
 	shipped = strings.Replace(shipped, "\nSchedulerParameters=", "\nSchedulerParameters=batch_sched_delay=0,", 1)
@@ -94,21 +91,6 @@ func startCluster(t *testing.T, healthChecks string) *cluster {
 		until(t, "all jobs to end", func() bool { return c.run("squeue", "--noheader") == "" })
 	})
 	return c
-}
-
-// portsTaken keeps two clusters from choosing the same port.
-var portsTaken atomic.Int32
-
-// freePort returns a port that was ours a moment ago. It is below the range that the kernel gives to outgoing
-// connections, of which Slurm's commands make so many that one would soon take the port.
-func freePort(t *testing.T) string {
-	var port string
-	until(t, "a free port", func() bool {
-		port = strconv.Itoa(20000 + (os.Getpid()*100+int(portsTaken.Add(1)))%10000)
-		listener, err := net.Listen("tcp", "127.0.0.1:"+port)
-		return err == nil && listener.Close() == nil
-	})
-	return port
 }
 
 func exists(path string) bool {
