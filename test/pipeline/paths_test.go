@@ -58,9 +58,7 @@ func byScrape(t *testing.T, hosts fleet) route {
 	agents := map[string]process{}
 	var targets []string
 	for name, arguments := range hosts {
-		_, port, err := net.SplitHostPort(freeAddress(t))
-		testkit.Must(t, err)
-		address := net.JoinHostPort(name, port)
+		address := net.JoinHostPort(name, testkit.FreePort(t))
 		agents[name] = start(t, nil, agentBinary, slices.Concat([]string{"run", "--listen", address}, arguments)...)
 		targets = append(targets, fmt.Sprintf("%q", address))
 	}
@@ -196,10 +194,12 @@ func wantSameSeriesAsScrape(t *testing.T, r, scrape route) {
 	slices.Sort(names)
 	query := fmt.Sprintf(`group without (job, le, otel_scope_name, otel_scope_schema_url, otel_scope_version) (
 		label_replace({__name__=~"rdma_rds_.*|%s", instance=%q}, "metric", "$1", "__name__", "(.*)"))`, strings.Join(slices.Compact(names), "|"), demoHost)
-	want := scrape.answer(query)
-	if len(want) < 200 {
-		t.Errorf("only %d series were scraped", len(want))
-	}
+	var want []string
+	// After a scrape that timed out, there are no series until the next.
+	until(t, "at least 200 scraped series", func() bool {
+		want = scrape.answer(query)
+		return len(want) >= 200
+	})
 	r.awaitAnswer(query, want...)
 }
 
