@@ -197,7 +197,8 @@ func (a *agent) fresh() testkit.Points {
 }
 
 // confirmed returns the second export whose collection began after the call. A counter that has fallen, or has jumped
-// by half its range, is believed only once the next reading agrees, so fresh may still show its old total.
+// by half its range or more, may be believed only once the next reading agrees, so fresh can still show its old total.
+// A fall to 0 needs readings a second apart, which this agent's seldom are.
 func (a *agent) confirmed() testkit.Points {
 	a.fresh()
 	return a.next()
