@@ -28,8 +28,8 @@ func WithMeterProvider(provider metric.MeterProvider) Option {
 // "otelrdma record". Each collection plays the next moment of such a recording.
 func WithRoot(root string) Option { return option(func(s *observe.Settings) { s.Root = root }) }
 
-// WithFamilies keeps only the families that match one of the [path.Match] patterns:
-// port, mlx5, flow, ethtool, rds, sdp, rtrs, nfs, check. A pattern that matches none is an error.
+// WithFamilies keeps only the families that match one of the [path.Match] patterns, such as "port" or "nfs".
+// Package semconv has a constant for each family. A pattern that matches none is an error, which lists them all.
 // As with every filter, the patterns of several calls add up, and no pattern at all keeps everything.
 func WithFamilies(patterns ...string) Option {
 	return option(func(s *observe.Settings) { s.Families.Include = append(s.Families.Include, patterns...) })

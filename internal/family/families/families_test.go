@@ -1,9 +1,7 @@
 package families_test
 
 import (
-	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -52,23 +50,6 @@ func TestDescriptorsNameTheirOwnMetrics(t *testing.T) {
 			m, found := semconv.Lookup(name)
 			if !found || !slices.Contains(d.Names, m.Family) {
 				t.Errorf("%s is no metric of %v", name, d.Names)
-			}
-		}
-	}
-}
-
-// These lists are prose, and so cannot be made from the descriptors.
-func TestTheLibrarysDocumentationListsEveryFamily(t *testing.T) {
-	for path, list := range map[string]string{
-		"instrument/options.go": `(?s)// WithFamilies .*?\nfunc `,
-		"docs/embedding.md":     "(?m)^\\| `WithFamilies`.*",
-	} {
-		content, err := os.ReadFile(testkit.Repository(path))
-		testkit.Must(t, err)
-		words := regexp.MustCompile(`\w+`).FindAllString(regexp.MustCompile(list).FindString(string(content)), -1)
-		for _, name := range describedNames() {
-			if !slices.Contains(words, name) {
-				t.Errorf("%s does not list %s under WithFamilies", path, name)
 			}
 		}
 	}
