@@ -75,6 +75,7 @@ func All() []Metric {
 		mlx5Metrics(),
 		flowMetrics(),
 		ethtoolMetrics(), pciePathMetrics(), slowLinkMetrics(), moduleMetrics(),
+		cmMetrics(),
 		rdsMetrics(),
 		sdpMetrics(),
 		rtrsMetrics(),

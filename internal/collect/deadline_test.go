@@ -79,7 +79,7 @@ func TestPortsAreReadBehindASlowListing(t *testing.T) {
 			return snapshot.Take(ctx, c.Engine)
 		}
 		take().Want(t, "port.up -> none", "reader.up port -> 0", "reader.errors port deadline -> 1")
-		c.Log.Want(t, "read of port: cut off by the deadline of 500ms")
+		c.Log.Want(t, "read of port, cm: cut off by the deadline of 500ms")
 		for round := range 3 {
 			k.Write(symbolError("mlx5_1"), fmt.Sprint(round))
 			take().Want(t, "sum port.up -> 2", fmt.Sprint("port.symbol_error mlx5_1 -> ", round))

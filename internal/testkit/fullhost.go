@@ -34,6 +34,7 @@ func FullHost() *Kernel {
 	k.addFullNeighbors()
 	k.addFullGPUs()
 	k.addNamedPod()
+	k.AddCM("secret_ipoib")
 	return k
 }
 

@@ -10,7 +10,7 @@ done
 "$lab/userland.sh"
 "$lab/kernel.sh" "$series"
 
-modules=(crc32_generic crc32c_generic dummy veth bonding brd dm_mod aer_inject mlx5_ib ib_ipoib ib_umad rdma_rxe rdma_ucm rds_rdma rds_tcp rpcrdma nfsd nfsv3 nfsv4)
+modules=(crc32_generic crc32c_generic dummy veth bonding brd dm_mod aer_inject mlx5_ib ib_ipoib ib_umad rdma_rxe rdma_ucm rds_rdma rds_tcp rpcrdma nfsd nfsv3 nfsv4 nvme_rdma nvmet_rdma)
 kernel=$cache/$series
 release=$(basename "$kernel"/debian/lib/modules/*)
 work=$(mktemp -d)

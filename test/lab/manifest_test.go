@@ -148,9 +148,9 @@ func everything(t *testing.T) {
 	spawn(t, systemdPod(podOne), "lab.test hold trainer rxe0 3 4096")
 }
 
-// A path's first heartbeat, and a connection that keeps trying, come when they will.
+// A path's first heartbeat, and a connection that keeps trying with its messages, come when they will.
 const (
-	unsteady = "rdma.rtrs.heartbeat.*,rdma.rds.connection.status"
+	unsteady = "rdma.rtrs.heartbeat.*,rdma.rds.connection.status,rdma.port.cm.*"
 	steady   = " --without-metrics '" + unsteady + "'"
 )
 

@@ -7,6 +7,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/family"
+	"github.com/otelrdma/otelrdma/internal/family/cm"
 	"github.com/otelrdma/otelrdma/internal/family/flow"
 	"github.com/otelrdma/otelrdma/internal/family/nfs"
 	"github.com/otelrdma/otelrdma/internal/family/ports"
@@ -23,6 +24,7 @@ func All() []family.Descriptor {
 		// This one reads nothing. Its metric follows from what the others have read.
 		{Names: []semconv.Family{semconv.FamilyCheck}, Checks: check.Table{check.Readable}},
 		flow.Descriptor(),
+		cm.Descriptor(),
 		rds.Descriptor(),
 		sdp.Descriptor(),
 		rtrs.Descriptor(),

@@ -34,7 +34,7 @@ func TestUnreadableIsNotGone(t *testing.T) {
 		k.Put(oddPort, "counters/port_xmit_data 1001")
 		c.Want("port.io transmit -> 4")
 		k.Fail(dir, syscall.EIO)
-		c.Want("port.io transmit -> 4", "port.up -> 1", "reader.errors -> 1")
+		c.Want("port.io transmit -> 4", "port.up -> 1", "reader.errors port -> 1")
 		k.Hook(dir, nil)
 		k.Put(oddPort, "counters/port_xmit_data 1002")
 		k.Remove(oddPort + "/counters/symbol_error")

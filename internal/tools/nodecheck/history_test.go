@@ -36,6 +36,13 @@ func ethtool(name, counters string) func(*node) {
 	return func(n *node) { n.Sockets.Ethtool.Set(name, testkit.Value(testkit.Counters(counters))) }
 }
 
+func withCM() *node {
+	n := infiniBandNode()
+	n.AddCM("mlx5_6")
+	n.Put(testkit.PortDir("mlx5_6"), "cm_tx_msgs/req 1", "cm_tx_retries/drep 1")
+	return n
+}
+
 var rises = []hostCase{
 	{"old errors", infiniBandNode, func(*node) {}, nil},
 	{"a flap", infiniBandNode, port("mlx5_6", "counters/link_downed 4"), lines("failed link_flap mlx5_6/1: went down: 1 in")},
@@ -51,6 +58,9 @@ var rises = []hostCase{
 	{"FEC", roceNode, func(n *node) { n.setFEC("eth6", 117) }, lines("failed fec_errors mlx5_6/1: 100 in")},
 	{"ICRC", roceNode, port("mlx5_6", "hw_counters/rx_icrc_encapsulated 112"), lines("failed icrc_errors mlx5_6/1")},
 	{"retries, which a peer can cause", infiniBandNode, port("mlx5_6", "hw_counters/req_transport_retries_exceeded 41"), lines("warning retries_exhausted mlx5_6/1")},
+	{"requests for a connection without an answer", withCM, port("mlx5_6", "cm_tx_msgs/req 5", "cm_tx_retries/req 3"),
+		lines("warning cm_retries mlx5_6/1: for lack of an answer: 3")},
+	{"refused ones, and a repeated disconnect", withCM, port("mlx5_6", "cm_tx_msgs/req 4", "cm_rx_msgs/rej 3", "cm_tx_retries/drep 2"), nil},
 	{"a flap of the storage", infiniBandNode, port("mlx5_16", "counters/link_downed 4"), lines("failed link_flap mlx5_16/1")},
 	{"one of the management", infiniBandNode, put("sys/class/net/eth18", "carrier_down_count 3"), lines("warning link_flap mlx5_18/1")},
 	{"the management's card goes", infiniBandNode, func(n *node) { n.Remove(testkit.DeviceDir("mlx5_18")) }, lines("warning port_lost mlx5_18/1: is gone")},
