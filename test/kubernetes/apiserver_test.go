@@ -17,6 +17,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/test/kubernetes/manifest"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 // cluster is an API server with its etcd. It has no controller, so it makes no pods by itself.
@@ -55,7 +56,7 @@ users: [{name: test, user: {token: %q}}]
 contexts: [{name: test, context: {cluster: test, user: test}}]
 current-context: test
 `, c.url, identity.CertificateFile, c.token))
-	until(t, "the API server", func() bool {
+	process.Until(t, "the API server", func() bool {
 		_, err := c.call(http.MethodGet, "/readyz", "")
 		return err == nil
 	})
@@ -94,7 +95,7 @@ func (c *cluster) addOperatorsDefinitions(t *testing.T) {
 	for _, plural := range []string{"podmonitors", "prometheusrules"} {
 		definition := read(t, filepath.Join(os.Getenv("OPERATOR_CRDS"), "monitoring.coreos.com_"+plural+".yaml"))
 		c.must(t, http.MethodPost, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", string(definition))
-		until(t, plural, func() bool {
+		process.Until(t, plural, func() bool {
 			served, _ := c.call(http.MethodGet, "/apis/monitoring.coreos.com/v1", "")
 			return bytes.Contains(served, []byte(plural))
 		})

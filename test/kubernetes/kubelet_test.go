@@ -16,6 +16,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/test/kubernetes/manifest"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 // The gateway runs on another node than the agent, so that a test sees whose name the instance is.
@@ -56,7 +57,7 @@ func (n namespace) runPod(owner manifest.Object, node, program string, moreArgum
 		variables[i] = strings.ReplaceAll(variables[i], "otelrdma-gateway."+n.name+".svc", loopback)
 	}
 	start(t, variables, program, append(arguments, moreArguments...)...)
-	until(t, "the probe of "+owner.Metadata.Name, func() bool { return passesProbe(pod.Containers[0]) })
+	process.Until(t, "the probe of "+owner.Metadata.Name, func() bool { return passesProbe(pod.Containers[0]) })
 }
 
 func passesProbe(container manifest.Container) bool {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 	"github.com/otelrdma/otelrdma/test/kubernetes/manifest"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 type secretKey struct{ Name, Key string }
@@ -119,7 +120,7 @@ func (n namespace) startPrometheus() prometheus {
 // await waits until a query has a result.
 func (p prometheus) await(query string) {
 	p.t.Helper()
-	until(p.t, query, func() bool {
+	process.Until(p.t, query, func() bool {
 		response, err := http.PostForm("http://"+p.address+"/api/v1/query", url.Values{"query": {query}})
 		if err != nil {
 			return false // Prometheus is not listening yet.

@@ -7,13 +7,12 @@ package kubernetes
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 const loopback = "127.0.0.1"
@@ -40,37 +39,12 @@ func file(t *testing.T, content string) string {
 
 // start runs a program with no variables but those given, until the test ends.
 func start(t *testing.T, variables []string, program string, arguments ...string) {
-	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	testkit.Must(t, err)
-	cmd := exec.Command(program, arguments...)
-	cmd.Env = append([]string{"HOME=" + t.TempDir()}, variables...)
-	cmd.Stdout = log
-	cmd.Stderr = log
-	testkit.Must(t, cmd.Start())
-	t.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-		_ = log.Close()
-		if t.Failed() {
-			content := read(t, log.Name())
-			t.Logf("the end of the log of %s:\n%s", filepath.Base(program), content[max(len(content)-2000, 0):])
-		}
-	})
-}
-
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(100 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
+	process.Start(t, process.Command(t, variables, program, arguments...), process.Killed)
 }
 
 // tryHelm runs Helm without any of the user's settings, so that it knows no cluster unless the arguments name one.
 func tryHelm(t *testing.T, arguments ...string) (string, error) {
-	cmd := exec.Command(os.Getenv("HELM"), arguments...)
-	cmd.Env = []string{"HOME=" + t.TempDir()}
+	cmd := process.Command(t, nil, os.Getenv("HELM"), arguments...)
 	var messages strings.Builder
 	cmd.Stderr = &messages
 	output, err := cmd.Output()

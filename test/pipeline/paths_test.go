@@ -16,13 +16,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 // route is one of the shipped ways from the agents to Prometheus, with all of its programs running.
 type route struct {
 	prometheus
 	// agents are by the name of their host.
-	agents map[string]process
+	agents map[string]*process.Process
 }
 
 // fleet has the arguments of each host's agent.
@@ -44,8 +45,8 @@ func shipped(t *testing.T, name string, replacements map[string]string) string {
 	return path
 }
 
-func startPushing(t *testing.T, hosts fleet, endpoint string) map[string]process {
-	agents := map[string]process{}
+func startPushing(t *testing.T, hosts fleet, endpoint string) map[string]*process.Process {
+	agents := map[string]*process.Process{}
 	for name, arguments := range hosts {
 		variables := []string{otlp + "ENDPOINT=" + endpoint, routingAttributes, "OTEL_METRIC_EXPORT_INTERVAL=1000"}
 		agents[name] = start(t, variables, agentBinary, slices.Concat([]string{"run", "--node-name", name}, arguments)...)
@@ -55,7 +56,7 @@ func startPushing(t *testing.T, hosts fleet, endpoint string) map[string]process
 
 // byScrape gives each host a loopback address of its own, since the shipped file makes "instance" from that.
 func byScrape(t *testing.T, hosts fleet) route {
-	agents := map[string]process{}
+	agents := map[string]*process.Process{}
 	var targets []string
 	for name, arguments := range hosts {
 		address := net.JoinHostPort(name, testkit.FreePort(t))
@@ -179,7 +180,7 @@ func TestPaths(t *testing.T) {
 	// A finding that has ended, and a host that has stopped, must not pass for fresh where Prometheus repeats their series.
 	setFile(t, root, testkit.PortDir("mlx5_2")+"/state", "4: ACTIVE")
 	for _, r := range routes {
-		r.agents[healthyHost].stop()
+		r.agents[healthyHost].Stop()
 	}
 	forEachRoute("ends", func(_ *testing.T, r route) {
 		r.awaitAnswer("group by (instance) (rdma:check_failing)", "instance="+demoHost)

@@ -49,7 +49,7 @@ func TestHostsStayApartAndSurviveTheCollectorsRestart(t *testing.T) {
 	await(50)
 	p.await(`rdma_sdp_send_size_bytes_count{instance="http"}`, "900")
 
-	c.stop()
+	c.Stop()
 	set(2) // The counter is cleared while nobody listens.
 	time.Sleep(3 * time.Second)
 	c.start(t)

@@ -9,10 +9,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 // slurmRoot is where fetch.sh has unpacked the packages.
@@ -53,6 +53,7 @@ PartitionName=all Nodes=ALL Default=YES
 type cluster struct {
 	*node
 	environment []string
+	slurmd      *process.Process
 }
 
 func startCluster(t *testing.T, healthChecks string) *cluster {
@@ -77,10 +78,10 @@ func startCluster(t *testing.T, healthChecks string) *cluster {
 	c.write("munge.key", rand.Text()+rand.Text())
 	c.start("munged", "--foreground", "--force", "--socket="+c.path("munge.socket"), "--key-file="+c.path("munge.key"),
 		"--pid-file="+c.path("munged.pid"), "--seed-file="+c.path("munged.seed"))
-	until(t, "munged", func() bool { return exists(c.path("munged.pid")) })
-	c.start("slurmctld-wlm", "-D")
-	until(t, "slurmctld", func() bool { return strings.Contains(c.log("slurmctld-wlm"), "Running as primary controller") })
-	c.start("slurmd-wlm", "-D", "-N", nodeName, "-d", slurmRoot+"/usr/sbin/slurmstepd-wlm")
+	process.Until(t, "munged", func() bool { return exists(c.path("munged.pid")) })
+	controller := c.start("slurmctld-wlm", "-D")
+	process.Until(t, "slurmctld", func() bool { return strings.Contains(controller.Log(), "Running as primary controller") })
+	c.slurmd = c.start("slurmd-wlm", "-D", "-N", nodeName, "-d", slurmRoot+"/usr/sbin/slurmstepd-wlm")
 	c.awaitState("idle")
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -88,7 +89,7 @@ func startCluster(t *testing.T, healthChecks string) *cluster {
 		}
 		// The slurmstepd of a job would outlive the daemons.
 		c.run("scancel", "--partition=all")
-		until(t, "all jobs to end", func() bool { return c.run("squeue", "--noheader") == "" })
+		process.Until(t, "all jobs to end", func() bool { return c.run("squeue", "--noheader") == "" })
 	})
 	return c
 }
@@ -100,27 +101,13 @@ func exists(path string) bool {
 
 // start runs a daemon until the test ends. Slurm can only listen on all addresses or on that of the host's name,
 // so the daemon gets a UTS namespace in which that name is localhost.
-func (c *cluster) start(daemon string, arguments ...string) {
-	log, err := os.Create(c.path(daemon + ".log"))
-	testkit.Must(c.t, err)
-	cmd := exec.Command("unshare", "--uts", "sh", "-c", `hostname localhost && exec "$0" "$@"`, slurmRoot+"/usr/sbin/"+daemon)
+func (c *cluster) start(daemon string, arguments ...string) *process.Process {
+	variables := append([]string{"PATH=/usr/bin:/bin"}, c.environment...)
+	cmd := process.Command(c.t, variables, "unshare", "--uts", "sh", "-c", `hostname localhost && exec "$0" "$@"`, slurmRoot+"/usr/sbin/"+daemon)
 	cmd.Args = append(cmd.Args, arguments...)
-	cmd.Env = append([]string{"PATH=/usr/bin:/bin"}, c.environment...)
 	cmd.Dir = c.dir
-	cmd.Stdout = log
-	cmd.Stderr = log
-	testkit.Must(c.t, cmd.Start())
-	c.t.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		_ = cmd.Wait()
-		_ = log.Close()
-		if content := c.log(daemon); c.t.Failed() {
-			c.t.Logf("%s logged:\n%s", daemon, content[max(len(content)-3000, 0):])
-		}
-	})
+	return process.Start(c.t, cmd, process.Terminated)
 }
-
-func (c *cluster) log(daemon string) string { return read(c.t, c.path(daemon+".log")) }
 
 // run runs one of Slurm's commands, and returns its standard output.
 func (c *cluster) run(command string, arguments ...string) string {
@@ -151,21 +138,21 @@ func (c *cluster) wantState(pattern string) {
 
 func (c *cluster) awaitState(state string) {
 	c.t.Helper()
-	until(c.t, "the node to be "+state, func() bool { return strings.HasPrefix(c.state(), state+" ") })
+	process.Until(c.t, "the node to be "+state, func() bool { return strings.HasPrefix(c.state(), state+" ") })
 }
 
 // awaitHealthCheck waits until slurmd has run a health check that began after this call, and none is running.
 func (c *cluster) awaitHealthCheck() {
 	c.t.Helper()
 	before, _ := c.healthChecks()
-	until(c.t, "a health check", func() bool {
+	process.Until(c.t, "a health check", func() bool {
 		begun, ended := c.healthChecks()
 		return begun > before && ended == begun
 	})
 }
 
 func (c *cluster) healthChecks() (begun, ended int) {
-	log := c.log("slurmd-wlm")
+	log := c.slurmd.Log()
 	// slurmd runs one health check when it starts, and the others when slurmctld asks.
 	return 1 + strings.Count(log, "Processing RPC: REQUEST_HEALTH_CHECK"), strings.Count(log, "health_check success")
 }
@@ -184,7 +171,7 @@ func (c *cluster) submit() job {
 func (c *cluster) startJob() job {
 	c.t.Helper()
 	j := c.submit()
-	until(c.t, "job "+j.id+" to run", j.isRunning)
+	process.Until(c.t, "job "+j.id+" to run", j.isRunning)
 	return j
 }
 
@@ -199,5 +186,5 @@ func (j job) status() string {
 func (j job) finish() {
 	j.t.Helper()
 	testkit.Must(j.t, os.Remove(j.path("running."+j.id)))
-	until(j.t, "job "+j.id+" to complete", func() bool { return strings.HasPrefix(j.status(), "COMPLETED") })
+	process.Until(j.t, "job "+j.id+" to complete", func() bool { return strings.HasPrefix(j.status(), "COMPLETED") })
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/otelrdma/otelrdma/internal/testkit"
 )
@@ -110,15 +109,6 @@ func replace(t *testing.T, path, content string) {
 	defer syscall.ForkLock.RUnlock()
 	testkit.Must(t, os.WriteFile(path+".new", []byte(content), 0o700))
 	testkit.Must(t, os.Rename(path+".new", path))
-}
-
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting for " + what)
-		}
-	}
 }
 
 func wantMatch(t *testing.T, what, got, pattern string) {

@@ -5,6 +5,8 @@ package slurm
 import (
 	"strings"
 	"testing"
+
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 func TestHealthyNodeRunsJobs(t *testing.T) {
@@ -67,7 +69,7 @@ func TestPrologKeepsAJobFromABadNode(t *testing.T) {
 	c.unplug("mlx5_3")
 	j := c.submit()
 	c.awaitState("drained")
-	until(t, "the job to be requeued", func() bool { return strings.HasPrefix(j.status(), "PENDING") })
+	process.Until(t, "the job to be requeued", func() bool { return strings.HasPrefix(j.status(), "PENDING") })
 	c.wantState(`drained otelrdma: mlx5_3\b.*(?i:down).* \(prolog of job 1\)`)
 	if j.isRunning() {
 		t.Error("the job has started")
