@@ -18,16 +18,23 @@ type Answer[T any] struct {
 	Kind  string `json:"kind,omitempty"` // one of errorKinds, or empty
 }
 
-// errorKinds are the causes that readers tell apart, and that a replayed error therefore has to wrap. Error numbers
-// are stored by name because the numbers differ between systems.
+// errorKinds are the causes that readers and checks tell apart, and that a replayed error therefore has to wrap.
+// Error numbers are stored by name because the numbers differ between systems.
 var errorKinds = []struct {
 	name  string
 	cause error
 }{
-	{"EINVAL", syscall.EINVAL},
+	{"EAFNOSUPPORT", syscall.EAFNOSUPPORT},
 	{"EFAULT", syscall.EFAULT},
+	{"EINVAL", syscall.EINVAL},
+	{"EIO", syscall.EIO},
+	{"EMFILE", syscall.EMFILE},
 	{"EMSGSIZE", syscall.EMSGSIZE},
+	{"ENFILE", syscall.ENFILE},
+	{"ENOTCONN", syscall.ENOTCONN},
+	{"ENXIO", syscall.ENXIO},
 	{"EOPNOTSUPP", syscall.EOPNOTSUPP},
+	{"ETIMEDOUT", syscall.ETIMEDOUT},
 	{"forbidden", fault.ErrForbidden},
 	{"malformed", fault.ErrMalformed},
 }
