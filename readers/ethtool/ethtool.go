@@ -26,7 +26,7 @@ type Reader struct {
 	backoff    host.Backoff
 }
 
-// NewReader returns a Reader. It reads nothing yet.
+// NewReader returns a Reader for the netdev with that name in /sys/class/net. It reads nothing yet.
 func NewReader(h *readers.Host, netdev string) *Reader {
 	return &Reader{host: host.Of(h), netdev: netdev}
 }

@@ -15,7 +15,10 @@ var statisticsQuestion = host.Declare(host.Declaration[string, []nldev.Counter]{
 	Key:            host.NameKey[string],
 	RedactKey:      redact.Netdev,
 	RedactAnswer:   nldev.KeepCounters,
-	HarmlessErrors: []error{errNamesKeepChanging},
+	HarmlessErrors: []error{errNamesKeepChanging, errNameTooLong},
 })
 
-var errNamesKeepChanging = errors.New("the names of the statistics keep changing")
+var (
+	errNamesKeepChanging = errors.New("the names of the statistics keep changing")
+	errNameTooLong       = errors.New("the name is longer than 15 bytes; give the netdev's own name, and not an alternative one")
+)

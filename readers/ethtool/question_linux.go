@@ -36,6 +36,10 @@ var socket = &host.Socket{Open: func(*host.Live) (int, error) {
 // Values and names come from separate calls, and names move when channels or PFC are changed, even
 // without their number changing. Values count only if the names before and after them are the same.
 func askDriver(live *host.Live, netdev string, last []nldev.Counter) ([]nldev.Counter, error) {
+	// The request has no room for more, and the start of a longer name can be the name of another netdev.
+	if len(netdev) >= unix.IFNAMSIZ {
+		return nil, errNameTooLong
+	}
 	// Older kernels ignore the size of the buffer. This one is as large as any list, takes memory only where it
 	// is written to, and ends in a page that turns an overrun into an error.
 	page := os.Getpagesize()
@@ -126,7 +130,7 @@ func (c ioctl) request(itemSize int, words ...uint32) ([]byte, error) {
 		data unsafe.Pointer
 		_    [16]byte
 	}{data: unsafe.Pointer(&c.memory[0])}
-	copy(request.name[:unix.IFNAMSIZ-1], c.netdev)
+	copy(request.name[:], c.netdev)
 	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(c.fd), unix.SIOCETHTOOL, uintptr(unsafe.Pointer(&request)))
 	if errno != 0 {
 		return nil, errno
