@@ -49,7 +49,7 @@ func (s *Snapshot) Baseline(at time.Time, bootID string) *Baseline {
 	return b
 }
 
-// counterKey has the PCI address, because a name can pass to another adapter, whose counters have another past.
+// counterKey has the PCI address, because a name can pass to another adapter, whose counters are unrelated.
 func (s *Snapshot) counterKey(p *snapshot.Point) string {
 	if device := s.Device(p.Attribute(semconv.DeviceNameKey)); device != nil && device.PCIAddress != "" {
 		return p.Series() + "@" + device.PCIAddress
@@ -57,10 +57,11 @@ func (s *Snapshot) counterKey(p *snapshot.Point) string {
 	return p.Series()
 }
 
-// Rise returns how many events a counter has had since the baseline. A counter that is new has had none.
+// Rise returns how many events a counter has had since the baseline. It is 0 for a counter that the baseline lacks.
 //
-// So has one that has fallen, unless it is clearable: one of those that people clear, and whose readings are reliable.
-// All that such a counter has then is new. But a reboot clears it too, so that takes a baseline that can tell.
+// A fall may be a wrong reading, so it counts as 0 too. The exception is a clearable counter, whose readings are
+// reliable and which administrators clear: all that it has counted since is new. A reboot also clears it, so the
+// exception is made only if the baseline has a boot ID, by which the caller has ruled that out.
 func (s *Snapshot) Rise(since *Baseline, p *snapshot.Point, clearable bool) int64 {
 	before, known := since.Counters[s.counterKey(p)]
 	switch {

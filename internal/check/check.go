@@ -88,7 +88,7 @@ type Check struct {
 	OnlyInCommand bool
 }
 
-// Reporter takes down the findings of one check.
+// Reporter collects the findings of one check.
 type Reporter struct {
 	check    string
 	findings *[]Finding
@@ -133,7 +133,7 @@ func (t Table) Run(s *Snapshot, baselines ...*Baseline) []Finding {
 		}
 		first := len(findings)
 		c.run(s, baselines, Reporter{check: c.Name, findings: &findings})
-		c.soften(s, findings[first:])
+		c.lowerToWarnings(s, findings[first:])
 	}
 	Sort(findings)
 	return withoutRepeats(findings)
@@ -149,7 +149,7 @@ func (c *Check) run(s *Snapshot, baselines []*Baseline, reporter Reporter) {
 	}
 }
 
-func (c *Check) soften(s *Snapshot, findings []Finding) {
+func (c *Check) lowerToWarnings(s *Snapshot, findings []Finding) {
 	for i, f := range findings {
 		if f.Status == Failed && c.OnlyWarnsAt != nil && c.OnlyWarnsAt(s, f.Place) {
 			findings[i].Status = Warning

@@ -33,8 +33,8 @@ type Device struct {
 	Virtual                                          bool
 	// NearGPU says that it shares a PCIe switch with a GPU.
 	NearGPU bool
-	// PlaceUnknown says that NearGPU may be false only because the deadline has cut the search off.
-	PlaceUnknown bool
+	// NearGPUUnknown says that NearGPU is not known yet, because the deadline has cut off the search for GPUs.
+	NearGPUUnknown bool
 
 	hasPorts bool
 }
@@ -96,8 +96,8 @@ func (in *Inventory) CountMeeting(expected collect.Expected) (count int) {
 	return count
 }
 
-// IsVirtual reports whether a place is known to be a virtual function or a representor. Those fail nothing, as they
-// come and go with their users, and their links are another port's.
+// IsVirtual reports whether a place is known to be a virtual function or a representor. Most checks pass over those,
+// as they come and go with their users, and their links are another port's.
 func (in *Inventory) IsVirtual(at Place) bool {
 	if port := in.Port(at); port != nil {
 		return !port.Physical
@@ -136,7 +136,7 @@ func (s *Snapshot) findGaps() {
 		}
 	}
 	for i := range s.Devices {
-		s.Devices[i].PlaceUnknown = !s.hasSearchedGPUs
+		s.Devices[i].NearGPUUnknown = !s.hasSearchedGPUs
 	}
 }
 
@@ -200,6 +200,7 @@ func (s *Snapshot) listPorts() {
 			port.State = int(p.Int)
 		}
 	})
+	// The metric is in bytes a second.
 	s.EachOfPort(semconv.PortSpeed, func(port *Port, p *snapshot.Point) { port.Speed = uint64(p.Int) * 8 })
 }
 
@@ -216,8 +217,9 @@ func (s *Snapshot) EachOfPort(name string, visit func(*Port, *snapshot.Point)) {
 // hidesPorts reports whether a reader's trouble may have kept physical ports out of the inventory.
 func (s *Snapshot) hidesPorts(status collect.Status) bool {
 	if status.Device == "" {
-		// This is the list of devices. Other sources share its reader, but once it has named a device, it has been read.
-		// Only the lists of other network namespaces may be missing then, and those are the sources that take it down.
+		// This reader has the list of devices, and other sources too. If any device is known, the list has been read,
+		// and the trouble is another source's. That hides ports only if it is the list of another network namespace,
+		// which is read only for owners, and whose failure takes the reader down.
 		mayLackNamespaces := s.Env.Owners && (!status.Up || status.CutOff)
 		return hasTrouble(status) && (len(s.Devices) == 0 || mayLackNamespaces)
 	}

@@ -40,7 +40,7 @@ func reportUnread(s *Snapshot, r Reporter) {
 
 const raiseTimeout = "raise --timeout; if that does not help, " + seeDoctor
 
-// statusOf makes a warning of a single value that the device refuses. Some cards always refuse some, and are healthy.
+// statusOf only warns of a single value that the device refuses, because some healthy cards always refuse a few.
 func statusOf(problem error, status collect.Status) Status {
 	if status.Up && !status.CutOff && fault.KindOf(problem) == nil {
 		return Warning

@@ -13,7 +13,7 @@ import (
 
 const resetRemedy = seeKernelLog + "; as a rule only a reset of the adapter or a reboot helps"
 
-func checkAnswers(s *check.Snapshot, r check.Reporter) {
+func checkResponsiveness(s *check.Snapshot, r check.Reporter) {
 	for _, status := range s.Statuses {
 		at := check.Place{Device: status.Device}
 		switch {
@@ -25,7 +25,7 @@ func checkAnswers(s *check.Snapshot, r check.Reporter) {
 	}
 }
 
-// givesOnlyErrors reports whether a device refuses even the state of its ports, as one does whose driver has given it up.
+// givesOnlyErrors reports whether a device refuses even the state of its ports, as happens once its driver has given up on it.
 func givesOnlyErrors(s *check.Snapshot, status collect.Status) bool {
 	device := s.Device(status.Device)
 	if device == nil || device.Virtual || status.Up || status.Family != semconv.FamilyPort || !s.Env.Wants(collect.Named(semconv.PortState)) {

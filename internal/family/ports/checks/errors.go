@@ -18,7 +18,7 @@ type counter struct {
 	metric string
 	key    attribute.Key
 	value  string
-	// file is its name in counters/, if it is one of InfiniBand's standard counters. People clear those.
+	// file is its name in counters/, if it is one of InfiniBand's standard counters. Administrators clear those.
 	file string
 	// events says what it counts, in the plural.
 	events string
@@ -32,18 +32,18 @@ type rise struct {
 	count int64
 }
 
-func anyFails(rise) check.Status { return check.Failed }
-func anyWarns(rise) check.Status { return check.Warning }
+func failOnAny(rise) check.Status { return check.Failed }
+func warnOnAny(rise) check.Status { return check.Warning }
 
 // A healthy link has bit errors too. InfiniBand allows one in 10^12 bits, which comes to 120 an hour at 32 Gb/s, and
-// the same number is in common use for faster links. errorsByChance keeps a short watch from failing on a single one.
+// the same number is in common use for faster links. toleratedErrors keeps a short watch from failing on a single one.
 const (
-	errorsPerHour  = 120
-	errorsByChance = 2
+	errorsPerHour   = 120
+	toleratedErrors = 2
 )
 
-func manyFail(r rise) check.Status {
-	if float64(r.count) > errorsByChance+errorsPerHour*r.since.Age.Hours() {
+func failOnMany(r rise) check.Status {
+	if float64(r.count) > toleratedErrors+errorsPerHour*r.since.Age.Hours() {
 		return check.Failed
 	}
 	return check.Warning
@@ -72,42 +72,42 @@ func errorChecks() check.Table {
 	)
 	return check.Table{
 		errorCheck("firmware_errors", resetRemedy,
-			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw_fatal", events: "fatal firmware errors", judge: anyFails},
-			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw", events: "firmware errors", judge: anyFails}),
+			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw_fatal", events: "fatal firmware errors", judge: failOnAny},
+			counter{metric: semconv.ReporterErrors, key: semconv.ReporterNameKey, value: "fw", events: "firmware errors", judge: failOnAny}),
 		errorCheck("pcie_errors", "the kernel's log names the error and the device that had it; reseat that card or its riser",
-			pcie(semconv.PCIeErrors, "fatal", "fatal PCIe errors", anyFails),
-			pcie(semconv.PCIePathErrors, "fatal", "fatal PCIe errors below its root port", anyFails),
-			pcie(semconv.PCIeErrors, "nonfatal", "non-fatal PCIe errors", anyWarns)),
+			pcie(semconv.PCIeErrors, "fatal", "fatal PCIe errors", failOnAny),
+			pcie(semconv.PCIePathErrors, "fatal", "fatal PCIe errors below its root port", failOnAny),
+			pcie(semconv.PCIeErrors, "nonfatal", "non-fatal PCIe errors", warnOnAny)),
 		linkErrorCheck("link_flap", "unless somebody has worked on it or its switch, reseat or replace its cable and module",
-			standard("link_downed", "times the link went down", anyFails),
-			counter{metric: semconv.PhyLinkDownEvents, events: "times the link went down", judge: anyFails},
-			counter{metric: semconv.PortCarrierLosses, events: "times the link went down", judge: anyFails},
-			standard("link_error_recovery", "times the link retrained", anyWarns)),
+			standard("link_downed", "times the link went down", failOnAny),
+			counter{metric: semconv.PhyLinkDownEvents, events: "times the link went down", judge: failOnAny},
+			counter{metric: semconv.PortCarrierLosses, events: "times the link went down", judge: failOnAny},
+			standard("link_error_recovery", "times the link retrained", warnOnAny)),
 		linkErrorCheck("symbol_errors", badLinkRemedy,
-			standard("symbol_error", "symbol errors", manyFail),
-			counter{metric: semconv.PhySymbolErrors, events: "symbol errors", judge: manyFail},
-			counter{metric: semconv.PhyPCSSymbolErrors, events: "symbol errors after FEC", judge: manyFail}),
+			standard("symbol_error", "symbol errors", failOnMany),
+			counter{metric: semconv.PhySymbolErrors, events: "symbol errors", judge: failOnMany},
+			counter{metric: semconv.PhyPCSSymbolErrors, events: "symbol errors after FEC", judge: failOnMany}),
 		linkErrorCheck("receive_errors", badLinkRemedy,
-			standard("port_rcv_errors", "receive errors", manyFail),
-			standard("local_link_integrity_errors", "link integrity errors", anyFails),
-			standard("excessive_buffer_overrun_errors", "buffer overruns", anyFails),
-			counter{metric: semconv.PhyCRCErrors, events: "frames with a bad CRC", judge: manyFail}),
+			standard("port_rcv_errors", "receive errors", failOnMany),
+			standard("local_link_integrity_errors", "link integrity errors", failOnAny),
+			standard("excessive_buffer_overrun_errors", "buffer overruns", failOnAny),
+			counter{metric: semconv.PhyCRCErrors, events: "frames with a bad CRC", judge: failOnMany}),
 		linkErrorCheck("fec_errors", badLinkRemedy,
-			counter{metric: semconv.PortFECBlocks, key: semconv.FECResultKey, value: "uncorrectable", events: "blocks that FEC could not correct", judge: manyFail}),
+			counter{metric: semconv.PortFECBlocks, key: semconv.FECResultKey, value: "uncorrectable", events: "blocks that FEC could not correct", judge: failOnMany}),
 		linkErrorCheck("icrc_errors", "something between the sender and this port alters packets; if other hosts have none, suspect this adapter and its switch",
-			counter{metric: semconv.MLX5Prefix + "rx_icrc_encapsulated", events: badICRC, judge: manyFail},
-			hardware("rx_icrc_encapsulated", badICRC, manyFail)),
+			counter{metric: semconv.MLX5Prefix + "rx_icrc_encapsulated", events: badICRC, judge: failOnMany},
+			hardware("rx_icrc_encapsulated", badICRC, failOnMany)),
 		// A peer that has crashed, or has lost its own link, causes these on every host that talks to it.
 		errorCheck("retries_exhausted", "see whether a peer or its link has failed at that time; if none has, test the path from this port",
-			counter{metric: semconv.MLX5Prefix + "req_transport_retries_exceeded", events: retriesExhausted, judge: anyWarns},
-			hardware("req_transport_retries_exceeded", retriesExhausted, anyWarns),
-			hardware("max_retry_exceeded", retriesExhausted, anyWarns),  // bnxt_re
-			hardware("retry_exceeded_err", retriesExhausted, anyWarns)), // rxe
+			counter{metric: semconv.MLX5Prefix + "req_transport_retries_exceeded", events: retriesExhausted, judge: warnOnAny},
+			hardware("req_transport_retries_exceeded", retriesExhausted, warnOnAny),
+			hardware("max_retry_exceeded", retriesExhausted, warnOnAny),  // bnxt_re
+			hardware("retry_exceeded_err", retriesExhausted, warnOnAny)), // rxe
 	}
 }
 
 func linkErrorCheck(name, remedy string, counters ...counter) check.Check {
-	return sparingManagement(errorCheck(name, remedy, counters...))
+	return onlyWarnOfManagement(errorCheck(name, remedy, counters...))
 }
 
 func errorCheck(name, remedy string, counters ...counter) check.Check {
@@ -127,10 +127,14 @@ func errorCheck(name, remedy string, counters ...counter) check.Check {
 func (c *counter) report(s *check.Snapshot, since *check.Baseline, r check.Reporter, remedy string) {
 	for _, p := range s.Points(c.metric) {
 		at := check.PlaceOf(&p)
-		if c.key != "" && p.Attribute(c.key) != c.value || at.Port != 0 && !since.WasActive(at) {
+		if c.key != "" && p.Attribute(c.key) != c.value {
 			continue
 		}
-		count := s.Rise(since, &p, c.file != "")
+		if at.Port != 0 && !since.WasActive(at) {
+			continue
+		}
+		clearable := c.file != ""
+		count := s.Rise(since, &p, clearable)
 		if count == 0 {
 			continue
 		}
@@ -147,7 +151,7 @@ func (c *counter) report(s *check.Snapshot, since *check.Baseline, r check.Repor
 	})
 }
 
-// ageOf rounds a baseline's age to what a reader cares for.
+// ageOf rounds a baseline's age for a message.
 func ageOf(since *check.Baseline) time.Duration {
 	if since.Age < time.Second {
 		return since.Age.Round(time.Millisecond)

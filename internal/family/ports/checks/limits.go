@@ -28,7 +28,8 @@ func checkTemperatures(s *check.Snapshot, r check.Reporter) {
 		}
 	}
 	for _, reading := range s.Points(semconv.ModuleTemperature) {
-		if status, limit, isBeyond := worstLimit(&reading, s.Points(semconv.ModuleTemperatureLimit)); isBeyond {
+		status, limit, isBeyond := worstLimit(&reading, s.Points(semconv.ModuleTemperatureLimit))
+		if isBeyond {
 			r.Report(status, check.PlaceOf(&reading), coolingRemedy+"; if the other modules are fine, replace this one",
 				"the module of %s is at %.1f °C, where its limit is %.1f °C", reading.Attribute(semconv.InterfaceKey), reading.Float, limit)
 		}
@@ -39,7 +40,7 @@ func checkTemperatures(s *check.Snapshot, r check.Reporter) {
 // a lane. Modules have them where a cable is split, or a port uses fewer lanes than the module has.
 const darkLane = 1e-6
 
-// checkOpticalPower judges only links that are up. A module without a fibre is dark, and that may be meant.
+// checkOpticalPower judges only links that are up. A module without a fibre is dark, and that may be intended.
 func checkOpticalPower(s *check.Snapshot, r check.Reporter) {
 	s.EachOfPort(semconv.ModulePower, func(port *check.Port, reading *snapshot.Point) {
 		netdev := reading.Attribute(semconv.InterfaceKey)
@@ -69,10 +70,11 @@ func worstLimit(reading *snapshot.Point, limits []snapshot.Point) (status check.
 		}
 		isAbove := reading.Float > candidate.Float
 		isBelow := reading.Float < candidate.Float
-		switch kind := candidate.Attribute(semconv.LimitTypeKey); {
-		case kind == semconv.LimitHighCritical && isAbove, kind == semconv.LimitLowCritical && isBelow:
+		limitType := candidate.Attribute(semconv.LimitTypeKey)
+		switch {
+		case limitType == semconv.LimitHighCritical && isAbove, limitType == semconv.LimitLowCritical && isBelow:
 			return check.Failed, candidate.Float, true
-		case kind == semconv.LimitHighDegraded && isAbove, kind == semconv.LimitLowDegraded && isBelow:
+		case limitType == semconv.LimitHighDegraded && isAbove, limitType == semconv.LimitLowDegraded && isBelow:
 			status, limit, isBeyond = check.Warning, candidate.Float, true
 		}
 	}

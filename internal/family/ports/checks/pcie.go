@@ -30,7 +30,7 @@ func checkPCIeLinks(s *check.Snapshot, r check.Reporter) {
 }
 
 // checkLinksToHiddenSlots is for a virtual machine, which cannot see what a slot allows. A card that has less than most
-// of its kind may be in another sort of slot, so that fails only if it also holds the port back.
+// of its kind may be in another sort of slot, so it fails only if its link is also slower than its port.
 func checkLinksToHiddenSlots(s *check.Snapshot, r check.Reporter) {
 	rates := ratesInHiddenSlots(s)
 	bandwidth := func(p *check.Port) uint64 { return rates[p.Device].Bandwidth() }

@@ -19,15 +19,15 @@ func valuesOf(s *check.Snapshot, name string) map[*check.Port]int64 {
 	return values
 }
 
-// isIn returns a test for whether a port has a value.
-func isIn[V any](values map[*check.Port]V) test {
+// isIn selects the ports that have a value.
+func isIn[V any](values map[*check.Port]V) predicate {
 	return func(p *check.Port) bool {
 		_, found := values[p]
 		return found
 	}
 }
 
-// checkAddresses only warns where the like of a port have no address either. That is how a host looks whose pods or
+// checkAddresses only warns if a port's peers have no address either. That is how a host looks whose pods or
 // virtual functions get the addresses, and a card that serves for management needs none.
 func checkAddresses(s *check.Snapshot, r check.Reporter) {
 	addresses := valuesOf(s, semconv.PortAddressCount)
@@ -38,8 +38,9 @@ func checkAddresses(s *check.Snapshot, r check.Reporter) {
 		}
 		const remedy = "give its netdev the IP address that it should have; see 'ip address' and the host's network settings"
 		k := kindOf(s, p)
+		usual := k.usualPort(isIn(addresses), func(a, b *check.Port) bool { return hasAddress(a) == hasAddress(b) })
 		switch {
-		case k.usualPort(isIn(addresses), func(a, b *check.Port) bool { return hasAddress(a) == hasAddress(b) }) != nil:
+		case usual != nil:
 			r.Report(check.Failed, p.Place, remedy, "has no IP address for RoCE, unlike most of its kind")
 		case k.isMain(s):
 			r.Report(check.Warning, p.Place, remedy, "has no IP address for RoCE")
@@ -88,8 +89,10 @@ func checkQoS(s *check.Snapshot, r check.Reporter, key attribute.Key, setting, c
 	values := map[*check.Port]string{}
 	s.EachOfPort(semconv.PortQoSInfo, func(port *check.Port, p *snapshot.Point) {
 		value := p.Attribute(key)
+		if !port.IsActive() || value == "" {
+			return
+		}
 		switch {
-		case !port.IsActive() || value == "":
 		case values[port] == "":
 			values[port] = value
 		case values[port] != value:
@@ -97,7 +100,8 @@ func checkQoS(s *check.Snapshot, r check.Reporter, key attribute.Key, setting, c
 		}
 	})
 	for p := range portsWhere(s, isIn(values)) {
-		if usual := kindOf(s, p).usualPort(isIn(values), func(a, b *check.Port) bool { return values[a] == values[b] }); usual != nil {
+		usual := kindOf(s, p).usualPort(isIn(values), func(a, b *check.Port) bool { return values[a] == values[b] })
+		if usual != nil {
 			r.Report(check.Failed, p.Place, "set "+p.Netdev+" up like "+usual.Netdev+"; compare them with '"+command+"'",
 				"%s has %s %s, where most of its kind have %s", p.Netdev, setting, values[p], values[usual])
 		}

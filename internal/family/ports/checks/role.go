@@ -12,16 +12,18 @@ import (
 
 // weight says how likely a kind is to carry the jobs. Each field counts only if those before it are equal.
 type weight struct {
-	// manyCards is the number of its cards if there are at least manyCards, and otherwise 0.
+	// manyCards is the number of its cards if there are at least minFabricCards, and otherwise 0.
 	manyCards int
 	// cardsNearGPUs is their number if there are several and they share switches with GPUs, and otherwise 0.
 	cardsNearGPUs int
-	fastEnough    int
-	bandwidth     float64
+	// fastEnough is the number of its active ports that have the expected speed.
+	fastEnough int
+	// bandwidth is the sum of its active ports' speeds.
+	bandwidth float64
 }
 
-// manyCards is more cards of one kind than a host has for anything but its jobs.
-const manyCards = 4
+// minFabricCards is a number of cards of one kind that a host has only for its jobs, and never for storage or management.
+const minFabricCards = 4
 
 func (w weight) compare(other weight) int {
 	return cmp.Or(
@@ -31,7 +33,7 @@ func (w weight) compare(other weight) int {
 		cmp.Compare(w.bandwidth, other.bandwidth))
 }
 
-// weigh takes the speed to assume for an active adapter whose own is not known.
+// weigh returns the kind's weight. An active port whose speed is not known counts with unknownSpeed.
 func (k kind) weigh(s *check.Snapshot, unknownSpeed float64) (w weight) {
 	cards := map[string]bool{}
 	for p := range k.all {
@@ -48,7 +50,7 @@ func (k kind) weigh(s *check.Snapshot, unknownSpeed float64) (w weight) {
 			w.fastEnough++
 		}
 	}
-	if len(cards) >= manyCards {
+	if len(cards) >= minFabricCards {
 		w.manyCards = len(cards)
 	}
 	if len(cards) > 1 && k.sample.Adapter.NearGPU {
@@ -74,7 +76,7 @@ func (k kind) isFabric(s *check.Snapshot) bool {
 	return (w.manyCards > 0 || w.cardsNearGPUs > 0) && k.isMain(s)
 }
 
-// isManagementSpeed reports whether an Ethernet port is too slow to matter to jobs on a host that has so fast a port.
+// isManagementSpeed reports whether an Ethernet port is too slow to matter to jobs, compared with the host's fastest port.
 func isManagementSpeed(speed, fastest uint64) bool { return speed <= fastest/4 }
 
 // isManagement reports whether a kind has links, and they are slow Ethernet beside the host's fastest.
@@ -94,8 +96,8 @@ func (k kind) isUnused(s *check.Snapshot) bool {
 	return k.count(func(p *check.Port) bool { return !p.IsDown() }) == 0 && !k.isMain(s)
 }
 
-// jobsDoWithout reports whether a port, or every port of a device, serves only management or nothing.
-func jobsDoWithout(s *check.Snapshot, at check.Place) bool {
+// isManagementOrUnused reports whether a port, or every port of a device, serves only management or nothing.
+func isManagementOrUnused(s *check.Snapshot, at check.Place) bool {
 	isThere := func(p *check.Port) bool { return p.Device == at.Device && (at.Port == 0 || p.Port == at.Port) }
 	for p := range portsWhere(s, isThere) {
 		if k := kindOf(s, p); !k.isManagement(s) && !k.isUnused(s) {
@@ -105,7 +107,7 @@ func jobsDoWithout(s *check.Snapshot, at check.Place) bool {
 	return anyPort(s, isThere)
 }
 
-// wasManagement is for a port that has lost its link, and with that the speed by which its role is known.
+// wasManagement goes by the speeds in the baseline, because a port that has lost its link no longer has one.
 func wasManagement(port check.ActivePort, since *check.Baseline) bool {
 	var fastest uint64
 	for _, other := range since.ActivePorts {
@@ -114,10 +116,12 @@ func wasManagement(port check.ActivePort, since *check.Baseline) bool {
 	return port.LinkLayer == "Ethernet" && port.Speed > 0 && isManagementSpeed(port.Speed, fastest)
 }
 
-// sparingManagement makes a check only warn of the ports that jobs do without. It is for faults of a link or its
-// settings. A card that hangs or is too hot can harm the whole host, whatever it is for.
-func sparingManagement(c check.Check) check.Check {
+// onlyWarnOfManagement makes a check only warn of the ports that serve management or nothing. It is for faults of a
+// link or its settings.
+//
+// A card that hangs or is too hot can harm the whole host, whatever it is for.
+func onlyWarnOfManagement(c check.Check) check.Check {
 	c.Uses = slices.Concat(c.Uses, kindMetrics)
-	c.OnlyWarnsAt = jobsDoWithout
+	c.OnlyWarnsAt = isManagementOrUnused
 	return c
 }

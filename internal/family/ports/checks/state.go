@@ -31,16 +31,17 @@ func isDeadCardOfFabric(s *check.Snapshot, port *check.Port) bool {
 	return isFirstOfCard(port) && k.count(func(p *check.Port) bool { return isSameCard(p, port) && !p.IsDown() }) == 0 && k.isFabric(s)
 }
 
-// checkFabric sees what comparison cannot: that most or all of the cards for the jobs are down, beside a port for storage
-// or management that is up. Some sites cable only a few of those cards, but none cables none and gates jobs on them.
+// checkFabric finds what a comparison cannot: that most or all of the cards for the jobs are down, while a port for
+// storage or management is up. Some sites cable only a few of those cards, so it fails a host only if all are down.
 func checkFabric(s *check.Snapshot, dead *check.Port, r check.Reporter) {
-	// Each of these has a check of its own, which knows better.
+	// The checks expected_ports and no_active_port report these two cases.
 	if s.Env.Expected.Ports > 0 || !hasActivePort(s) {
 		return
 	}
 	k := kindOf(s, dead)
 	reason, remedy := explainDown(s, dead)
-	switch alive := k.count(func(p *check.Port) bool { return !p.IsDown() }); {
+	alive := k.count(func(p *check.Port) bool { return !p.IsDown() })
+	switch {
 	case alive == 0:
 		r.Report(check.Failed, dead.Place, "see whether their switches are up; "+remedy, "is down%s, and so are all of its kind", reason)
 	case 2*alive < k.count(isFirstOfCard):
@@ -56,7 +57,7 @@ func isUnusuallyDown(s *check.Snapshot, down *check.Port) bool {
 	if k.meetsExpectation(s) {
 		return false
 	}
-	// Whoever leaves a port without a cable leaves a second one, not the first.
+	// If a card is cabled only in part, it is usually its first port that has the cable.
 	mostHaveLinks := 2*k.count(hasLink) > k.count(func(p *check.Port) bool { return hasLink(p) || p.IsDown() })
 	if mostHaveLinks && (isFirstOfCard(down) || k.isOneCard()) {
 		return true
@@ -64,7 +65,7 @@ func isUnusuallyDown(s *check.Snapshot, down *check.Port) bool {
 	if !k.mostCardsHaveMoreLinks() {
 		return false
 	}
-	// The card lacks a link. If its position shows that another of its ports is the one, this one is not.
+	// The card has a link too few. We blame this port, unless the other cards show that the cable belongs in another one.
 	isUsuallyCabled := func(port *check.Port) bool {
 		inPosition := func(p *check.Port) bool { return isSamePosition(p, port) }
 		return 2*k.count(func(p *check.Port) bool { return inPosition(p) && hasLink(p) }) > k.count(inPosition)
@@ -72,9 +73,9 @@ func isUnusuallyDown(s *check.Snapshot, down *check.Port) bool {
 	return isUsuallyCabled(down) || k.count(func(p *check.Port) bool { return isSameCard(p, down) && p.IsDown() && isUsuallyCabled(p) }) == 0
 }
 
-// mostCardsHaveMoreLinks compares the sample's card with the others. Counting by cards does not mind which of a card's
-// ports has the cable. A port that is missing, or whose state is not known, may have a link or not. So another card
-// has more only if it also has fewer ports without one.
+// mostCardsHaveMoreLinks compares the sample's card with the others. It counts links by card, so that it does not matter
+// which of a card's ports has the cable. A port that is missing, or whose state is not known, may have a link or not.
+// So another card has more only if it also has fewer ports without one.
 func (k kind) mostCardsHaveMoreLinks() bool {
 	type tally struct{ links, others int }
 	cards := map[string]tally{}
@@ -103,7 +104,8 @@ func explainDown(s *check.Snapshot, port *check.Port) (reason, remedy string) {
 	if port.Netdev != "" {
 		remedy += ", and that " + port.Netdev + " is set up"
 	}
-	if reason := linkDownReason(s, port, ""); reason != "" {
+	reason = linkDownReason(s, port, "")
+	if reason != "" {
 		return reason, remedy
 	}
 	s.EachOfPort(semconv.PortPhysicalState, func(at *check.Port, p *snapshot.Point) {
@@ -156,6 +158,7 @@ func checkAnyPortIsActive(s *check.Snapshot, r check.Reporter) {
 	}
 	switch {
 	case anyPort(s, func(p *check.Port) bool { return p.IsDown() || p.IsStarting() }):
+		// Those ports have findings of their own, from the loop above or from port_init.
 	case filtersLeaveNoDevice(s):
 		r.Report(check.Unknown, check.Place{}, "compare --devices and --without-devices with 'rdma dev'", "the host has RDMA devices, but the filters leave out all of them")
 	default:
@@ -164,7 +167,8 @@ func checkAnyPortIsActive(s *check.Snapshot, r check.Reporter) {
 	}
 }
 
-// filtersLeaveNoDevice tells a mistyped pattern from a host without devices, whose list of them is absent and so not up.
+// filtersLeaveNoDevice tells a mistyped pattern from a host without devices. On such a host the list of devices is
+// absent, so its reader is not up.
 func filtersLeaveNoDevice(s *check.Snapshot) bool {
 	hasFilter := len(s.Env.Devices.Include)+len(s.Env.Devices.Exclude) > 0
 	isList := func(status collect.Status) bool {

@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"iter"
+
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -17,9 +19,10 @@ func isSameBoard(a, b *check.Device) bool {
 }
 
 // isSameKind reports whether two physical ports are meant to be alike. The same card can serve the GPUs in one slot
-// and the storage in another, so its place beside a GPU counts too, and nothing is compared until that is known.
+// and the storage in another, so it also matters whether it is near a GPU. Until that is known, a port is compared
+// only with those of its own device.
 func isSameKind(a, b *check.Port) bool {
-	if a.Adapter.PlaceUnknown && a.Adapter != b.Adapter {
+	if a.Adapter.NearGPUUnknown && a.Adapter != b.Adapter {
 		return false
 	}
 	return a.Physical && b.Physical && a.LinkLayer == b.LinkLayer && a.Adapter.NearGPU == b.Adapter.NearGPU && isSameBoard(a.Adapter, b.Adapter)
@@ -35,10 +38,10 @@ func isFirstOfCard(p *check.Port) bool { return p.Port <= 1 && p.Adapter.Functio
 
 func isSameCard(a, b *check.Port) bool { return a.Adapter.Card() == b.Adapter.Card() }
 
-// test is a question about a port.
-type test func(*check.Port) bool
+// predicate selects ports.
+type predicate func(*check.Port) bool
 
-// kind is the ports of one kind, among those of a host.
+// kind stands for those of a host's ports that are of the same kind as the sample, which is the port being judged.
 type kind struct {
 	ports  []check.Port
 	sample *check.Port
@@ -55,7 +58,7 @@ func (k kind) all(yield func(*check.Port) bool) {
 	}
 }
 
-func (k kind) count(passes test) (count int) {
+func (k kind) count(passes predicate) (count int) {
 	for p := range k.all {
 		if passes(p) {
 			count++
@@ -68,31 +71,33 @@ func (k kind) isOneCard() bool {
 	return k.count(func(p *check.Port) bool { return !isSameCard(p, k.sample) }) == 0
 }
 
-// servesLike reports whether a port of the kind is likely to be on the same network as the sample. A card's first ports
+// isPeer reports whether a port of the kind is likely to be on the same network as the sample. A card's first ports
 // often lead to one network and its second ports to another. A single card has no such pattern to go by.
-func (k kind) servesLike(p *check.Port) bool { return isSamePosition(p, k.sample) || k.isOneCard() }
+func (k kind) isPeer(p *check.Port) bool { return isSamePosition(p, k.sample) || k.isOneCard() }
 
-// usualPort returns a port that stands for most of the sample's like, if the sample falls short of those. Otherwise,
-// and on a tie, it returns nil. Only ports that are comparable count. matches says whether a is as good as b.
-func (k kind) usualPort(comparable test, matches func(a, b *check.Port) bool) *check.Port {
-	isPeer := func(p *check.Port) bool { return comparable(p) && k.servesLike(p) }
-	for usual := range k.all {
-		if !comparable(usual) || matches(k.sample, usual) || !k.servesLike(usual) {
+// usualPort looks for a value that most of the sample's peers reach and the sample does not, such as a speed, and returns
+// a port that has it. It returns nil if there is none.
+//
+// Only the ports that pass hasValue are counted. reaches reports whether a's value is as good as b's.
+func (k kind) usualPort(hasValue predicate, reaches func(a, b *check.Port) bool) *check.Port {
+	for candidate := range k.all {
+		if !hasValue(candidate) || reaches(k.sample, candidate) || !k.isPeer(candidate) {
 			continue
 		}
-		peers := k.count(isPeer)
-		matchingPeers := k.count(func(p *check.Port) bool { return isPeer(p) && matches(p, usual) })
-		// A tie among the ports in one position is settled by the others of the kind.
-		mostOfKindMatch := 2*k.count(func(p *check.Port) bool { return comparable(p) && matches(p, usual) }) > k.count(comparable)
-		if 2*matchingPeers > peers || 2*matchingPeers == peers && mostOfKindMatch {
-			return usual
+		isAsGood := func(p *check.Port) bool { return hasValue(p) && reaches(p, candidate) }
+		peers := k.count(func(p *check.Port) bool { return hasValue(p) && k.isPeer(p) })
+		goodPeers := k.count(func(p *check.Port) bool { return isAsGood(p) && k.isPeer(p) })
+		// A tie among the peers is settled by the whole kind.
+		mostOfKindAreGood := 2*k.count(isAsGood) > k.count(hasValue)
+		if 2*goodPeers > peers || 2*goodPeers == peers && mostOfKindAreGood {
+			return candidate
 		}
 	}
 	return nil
 }
 
 // meetsExpectation reports whether the kind alone has, or may have, all the ports that are expected. One more that is
-// down or slow is then a spare, or serves something else. What could not be read is given the benefit of the doubt.
+// down or slow is then a spare, or serves something else. A port or a device that could not be read counts as healthy.
 func (k kind) meetsExpectation(s *check.Snapshot) bool {
 	mayCount := func(p *check.Port) bool {
 		return p.Meets(s.Env.Expected) || p.State == rdma.StateUnknown || p.IsActive() && p.Speed == 0
@@ -102,7 +107,7 @@ func (k kind) meetsExpectation(s *check.Snapshot) bool {
 }
 
 // portsWhere returns an iterator over the physical ports that pass a test.
-func portsWhere(s *check.Snapshot, passes test) func(yield func(*check.Port) bool) {
+func portsWhere(s *check.Snapshot, passes predicate) iter.Seq[*check.Port] {
 	return func(yield func(*check.Port) bool) {
 		for i := range s.Ports {
 			if p := &s.Ports[i]; p.Physical && passes(p) && !yield(p) {
@@ -112,11 +117,11 @@ func portsWhere(s *check.Snapshot, passes test) func(yield func(*check.Port) boo
 	}
 }
 
-func countPorts(s *check.Snapshot, passes test) (count int) {
+func countPorts(s *check.Snapshot, passes predicate) (count int) {
 	for range portsWhere(s, passes) {
 		count++
 	}
 	return count
 }
 
-func anyPort(s *check.Snapshot, passes test) bool { return countPorts(s, passes) > 0 }
+func anyPort(s *check.Snapshot, passes predicate) bool { return countPorts(s, passes) > 0 }
