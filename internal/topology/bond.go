@@ -29,8 +29,8 @@ func (c Carrier) Equal(other Carrier) bool {
 // An adapter that bonds its ports in hardware replaces their RDMA devices by one. Its port names the bond with some
 // drivers, but with mlx5 a member, and after a failover another (lag_event in hw/mlx5/main.c). So a member stands for
 // its bond, unless the bond is only the kernel's and each member still has an RDMA port of its own.
-func FindCarrier(host *host.Host, device, netdev string, onlyPort bool) (Carrier, error) {
-	members, isBond, err := BondMembers(host, netdev)
+func FindCarrier(h *host.Host, device, netdev string, onlyPort bool) (Carrier, error) {
+	members, isBond, err := BondMembers(h, netdev)
 	if isBond || err != nil {
 		return Carrier{Name: netdev, Members: members}, err
 	}
@@ -38,7 +38,7 @@ func FindCarrier(host *host.Host, device, netdev string, onlyPort bool) (Carrier
 	if !onlyPort {
 		return alone, nil
 	}
-	master, err := host.Kernel().LinkName(netdevDir(netdev) + "/master")
+	master, err := h.Kernel().LinkName(netdevDir(netdev) + "/master")
 	if fault.IsAbsent(err) {
 		return alone, nil
 	}
@@ -46,21 +46,21 @@ func FindCarrier(host *host.Host, device, netdev string, onlyPort bool) (Carrier
 		return alone, fault.Wrap("the master of "+netdev, err)
 	}
 	// The master need not be a bond: a bridge or a VRF is a master too.
-	members, isBond, err = BondMembers(host, master)
-	if !isBond || !sharesOneDevice(host, device, netdev, members) {
+	members, isBond, err = BondMembers(h, master)
+	if !isBond || !sharesOneDevice(h, device, netdev, members) {
 		return alone, err
 	}
 	return Carrier{Name: master, Members: members}, err
 }
 
 // sharesOneDevice reports whether all members have the netdev's driver, and no RDMA device but this one.
-func sharesOneDevice(host *host.Host, device, netdev string, members []string) bool {
-	driver := NetdevFunction(host, netdev).Driver()
+func sharesOneDevice(h *host.Host, device, netdev string, members []string) bool {
+	driver := NetdevFunction(h, netdev).Driver()
 	for _, member := range members {
 		if member == netdev {
 			continue
 		}
-		function := NetdevFunction(host, member)
+		function := NetdevFunction(h, member)
 		if function.Driver() != driver {
 			return false
 		}
@@ -73,19 +73,19 @@ func sharesOneDevice(host *host.Host, device, netdev string, members []string) b
 
 // BondMembers returns a bond's members in name order. isBond is false for any other netdev.
 // The files are made by drivers/net/bonding/bond_sysfs.c, and the lower_ links by net/core/dev.c.
-func BondMembers(host *host.Host, netdev string) (members []string, isBond bool, err error) {
+func BondMembers(h *host.Host, netdev string) (members []string, isBond bool, err error) {
 	dir := netdevDir(netdev)
 	// Older kernels take the RTNL lock for this file, so it is read only from copies, where the links may be lost.
-	if !host.IsLive() {
-		list, err := host.Text(dir + "/bonding/slaves")
+	if !h.IsLive() {
+		list, err := h.Text(dir + "/bonding/slaves")
 		if !fault.IsAbsent(err) {
 			return slices.Sorted(strings.FieldsSeq(list)), err == nil, err
 		}
 	}
-	if !host.Exists(dir + "/bonding") {
+	if !h.Exists(dir + "/bonding") {
 		return nil, false, nil
 	}
-	entries, err := host.List(dir)
+	entries, err := h.List(dir)
 	for _, entry := range entries {
 		if member, ok := strings.CutPrefix(entry.Name, "lower_"); ok {
 			members = append(members, member)

@@ -17,18 +17,18 @@ type Function struct {
 }
 
 // DeviceFunction returns the function behind an RDMA device. A software device has none, and all answers about it are empty.
-func DeviceFunction(host *host.Host, device string) Function {
-	return Function{host: host, dir: deviceDir(device) + "/device"}
+func DeviceFunction(h *host.Host, device string) Function {
+	return Function{host: h, dir: deviceDir(device) + "/device"}
 }
 
 // NetdevFunction returns the function behind a netdev.
-func NetdevFunction(host *host.Host, netdev string) Function {
-	return Function{host: host, dir: netdevDir(netdev) + "/device"}
+func NetdevFunction(h *host.Host, netdev string) Function {
+	return Function{host: h, dir: netdevDir(netdev) + "/device"}
 }
 
 // PCIFunction returns the function at a PCI address. Unlike its RDMA device, it can be seen from every network namespace.
-func PCIFunction(host *host.Host, address string) Function {
-	return Function{host: host, dir: "sys/bus/pci/devices/" + address}
+func PCIFunction(h *host.Host, address string) Function {
+	return Function{host: h, dir: pciDevices + "/" + address}
 }
 
 func (f Function) at(name string) Function { return Function{host: f.host, dir: f.dir + "/" + name} }
@@ -88,10 +88,13 @@ func (f Function) Devices() []string {
 // HasNetdev reports whether the netdev belongs to this function, as opposed to another of the same adapter.
 func (f Function) HasNetdev(netdev string) bool { return f.host.Exists(f.dir + "/net/" + netdev) }
 
+// IsVirtualFunction reports whether this is an SR-IOV virtual function whose physical function the host has too.
+func (f Function) IsVirtualFunction() bool { return f.host.Exists(f.dir + "/physfn") }
+
 // Parent returns the physical function of which this one is a part, if it is an SR-IOV virtual function or a
 // scalable function. A virtual function that was given to a virtual machine has no parent there.
 func (f Function) Parent() (parent Function, virtual bool) {
-	if f.host.Exists(f.dir + "/physfn") {
+	if f.IsVirtualFunction() {
 		return f.at("physfn"), true
 	}
 	// A scalable function is an auxiliary device right below its PCI function (mlx5/core/sf/dev/dev.c).

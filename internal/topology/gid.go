@@ -21,8 +21,8 @@ func PortDir(device string, port int) string {
 }
 
 // IsIWARP reports whether a device does RDMA over TCP (node_type_show in drivers/infiniband/core/sysfs.c).
-func IsIWARP(host *host.Host, device string) bool {
-	kind, _ := host.Text(deviceDir(device) + "/node_type")
+func IsIWARP(h *host.Host, device string) bool {
+	kind, _ := h.Text(deviceDir(device) + "/node_type")
 	return strings.HasSuffix(kind, "RNIC")
 }
 
@@ -46,11 +46,16 @@ const (
 	maxGIDs        = 1024
 )
 
-// ReadGIDs reads only the first entry unless withAddresses is set.
-func ReadGIDs(host *host.Host, portDir string, withAddresses bool) (GIDs, error) {
+// ReadGIDs reads the files that show_port_gid in drivers/infiniband/core/sysfs.c prints. It reads only the first entry
+// unless withAddresses is set.
+func ReadGIDs(h *host.Host, portDir string, withAddresses bool) (GIDs, error) {
 	table := GIDs{FirstAddressIndex: -1}
-	for index, free := 0, 0; index < maxGIDs && free < maxFreeEntries && len(table.Addresses) < maxAddresses; index++ {
-		gid, content, err := readGID(host, portDir+"/gids/"+strconv.Itoa(index))
+	free := 0 // the number of free entries in a row
+	for index := range maxGIDs {
+		if free == maxFreeEntries || len(table.Addresses) == maxAddresses {
+			break
+		}
+		gid, content, err := readGID(h, portDir+"/gids/"+strconv.Itoa(index))
 		if index > 0 && fault.IsAbsent(err) {
 			break // The table ends here.
 		}
@@ -58,7 +63,7 @@ func ReadGIDs(host *host.Host, portDir string, withAddresses bool) (GIDs, error)
 			return GIDs{}, err
 		}
 		address := gid.Unmap()
-		// On InfiniBand the upper half is the subnet's prefix, whatever that is.
+		// On InfiniBand the first entry always has the GUID, after the subnet's prefix. On RoCE only a link-local one does.
 		if index == 0 && (!withAddresses || gid.Is6() && !gid.Is4In6() && gid.IsLinkLocalUnicast()) {
 			table.GUID = guidOf(gid)
 		}
@@ -76,8 +81,9 @@ func ReadGIDs(host *host.Host, portDir string, withAddresses bool) (GIDs, error)
 		if isAddress && !slices.Contains(table.Addresses, address) {
 			table.Addresses = append(table.Addresses, address)
 		}
-		free++
-		if !isFree {
+		if isFree {
+			free++
+		} else {
 			free = 0
 		}
 	}
@@ -86,8 +92,8 @@ func ReadGIDs(host *host.Host, portDir string, withAddresses bool) (GIDs, error)
 }
 
 // readGID bypasses the host's back-off, because older kernels refuse to show a free entry.
-func readGID(host *host.Host, path string) (gid netip.Addr, content []byte, err error) {
-	content, err = host.Kernel().ReadFile(path, nil)
+func readGID(h *host.Host, path string) (gid netip.Addr, content []byte, err error) {
+	content, err = h.Kernel().ReadFile(path, nil)
 	if errors.Is(err, syscall.EINVAL) {
 		return netip.IPv6Unspecified(), nil, nil
 	}

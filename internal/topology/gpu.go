@@ -89,9 +89,6 @@ func (f Function) classify() (vendor uint64, isGPU bool, err error) {
 	return vendor, isGPU && !f.IsVirtualFunction(), nil
 }
 
-// IsVirtualFunction reports whether this is an SR-IOV virtual function whose physical function the host has too.
-func (f Function) IsVirtualFunction() bool { return f.host.Exists(f.dir + "/physfn") }
-
 // hexadecimal reads a file such as vendor, which has "0x10de".
 func (f Function) hexadecimal(name string) (uint64, error) {
 	path := f.dir + "/" + name

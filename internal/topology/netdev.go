@@ -21,10 +21,10 @@ func isUnanswered(err error) bool {
 // The file is that of speed_show in net/core/net-sysfs.c.
 //
 // It takes the RTNL lock, and may ask each member's firmware.
-func Speed(host *host.Host, netdev string) (uint64, error) {
+func Speed(h *host.Host, netdev string) (uint64, error) {
 	path := netdevDir(netdev) + "/speed"
 	// This bypasses the host's back-off, which would hide the speed of a link that has just come up.
-	content, err := host.Kernel().ReadFile(path, nil)
+	content, err := h.Kernel().ReadFile(path, nil)
 	if isUnanswered(err) {
 		return 0, nil
 	}
@@ -44,16 +44,16 @@ func Speed(host *host.Host, netdev string) (uint64, error) {
 }
 
 // IsDown reports whether the kernel knows that the carrier has no link.
-func (c Carrier) IsDown(host *host.Host) bool {
-	down, _ := isDown(host, c.Name)
+func (c Carrier) IsDown(h *host.Host) bool {
+	down, _ := isDown(h, c.Name)
 	return down
 }
 
 // isDown reads operstate, whose values are listed in Documentation/networking/operstates.rst. The file carrier would
 // say the same, but newer kernels take the RTNL lock for it.
-func isDown(host *host.Host, netdev string) (bool, error) {
+func isDown(h *host.Host, netdev string) (bool, error) {
 	var buffer [32]byte
-	content, err := host.Read(netdevDir(netdev)+"/operstate", buffer[:])
+	content, err := h.Read(netdevDir(netdev)+"/operstate", buffer[:])
 	state := string(text.Trim(content))
 	return state == "down" || state == "lowerlayerdown", err
 }
@@ -71,10 +71,10 @@ const (
 )
 
 // ReadNetdevState reads a netdev's flags and operstate, which Documentation/ABI/testing/sysfs-class-net describes.
-func ReadNetdevState(host *host.Host, netdev string) (NetdevState, error) {
+func ReadNetdevState(h *host.Host, netdev string) (NetdevState, error) {
 	const flagUp = 0x1 // IFF_UP in include/uapi/linux/if.h
 	path := netdevDir(netdev) + "/flags"
-	content, err := host.Text(path)
+	content, err := h.Text(path)
 	if err != nil {
 		return NetdevDisabled, err
 	}
@@ -85,7 +85,7 @@ func ReadNetdevState(host *host.Host, netdev string) (NetdevState, error) {
 	if flags&flagUp == 0 {
 		return NetdevDisabled, nil
 	}
-	down, err := isDown(host, netdev)
+	down, err := isDown(h, netdev)
 	if down || err != nil {
 		return NetdevWithoutLink, err
 	}
@@ -94,20 +94,20 @@ func ReadNetdevState(host *host.Host, netdev string) (NetdevState, error) {
 
 // NetdevsAreElsewhere reports whether the netdevs in the root's sysfs are known to be in another network namespace than
 // our sockets, as in a container that has the host's /sys and /proc but a network of its own.
-func NetdevsAreElsewhere(host *host.Host) bool {
-	if !host.IsLive() {
+func NetdevsAreElsewhere(h *host.Host) bool {
+	if !h.IsLive() {
 		return false
 	}
 	// Each network namespace has its own file dev, with its own inode number (net/core/net-procfs.c).
 	// Under a host's root, proc/net is that of the host's first process, while thread-self is still ours.
-	roots, rootsErr := host.Kernel().Identify("proc/net/dev")
-	ours, oursErr := host.Kernel().Identify("proc/thread-self/net/dev")
-	return rootsErr == nil && oursErr == nil && roots != ours
+	inRoot, rootErr := h.Kernel().Identify("proc/net/dev")
+	ours, oursErr := h.Kernel().Identify("proc/thread-self/net/dev")
+	return rootErr == nil && oursErr == nil && inRoot != ours
 }
 
-// AppendLinkMark appends bytes that differ from the last ones whenever the speeds may have changed: a member's link has
-// come or gone, or a member has begun or ceased to send for its bond.
-func (c Carrier) AppendLinkMark(mark []byte, host *host.Host) []byte {
+// AppendLinkMark appends a fingerprint of the members' links, which is cheap to read. It changes whenever the speeds may
+// have: when a member's link has come or gone, or a member has begun or ceased to send for its bond.
+func (c Carrier) AppendLinkMark(mark []byte, h *host.Host) []byte {
 	files := []string{"/carrier_changes"}
 	if c.IsBond() {
 		files = append(files, "/bonding_slave/mii_status", "/bonding_slave/state")
@@ -115,7 +115,7 @@ func (c Carrier) AppendLinkMark(mark []byte, host *host.Host) []byte {
 	var buffer [32]byte
 	for _, member := range c.Members {
 		for _, file := range files {
-			content, _ := host.Read(netdevDir(member)+file, buffer[:])
+			content, _ := h.Read(netdevDir(member)+file, buffer[:])
 			mark = append(mark, content...)
 		}
 	}
@@ -124,15 +124,15 @@ func (c Carrier) AppendLinkMark(mark []byte, host *host.Host) []byte {
 
 // IPoIBNetdev returns the netdev that IPoIB has made for a port, or "" if there is none that our sockets can reach.
 // Those for further partitions have the file parent (drivers/infiniband/ulp/ipoib/ipoib_vlan.c).
-func IPoIBNetdev(host *host.Host, device string, port int) string {
-	netdevs, _ := host.List(deviceDir(device) + "/device/net")
-	if len(netdevs) == 0 || NetdevsAreElsewhere(host) {
+func IPoIBNetdev(h *host.Host, device string, port int) string {
+	netdevs, _ := h.List(deviceDir(device) + "/device/net")
+	if len(netdevs) == 0 || NetdevsAreElsewhere(h) {
 		return ""
 	}
 	for _, netdev := range netdevs {
 		// dev_port counts from 0.
-		number, _ := host.Text(netdevDir(netdev.Name) + "/dev_port")
-		if number == strconv.Itoa(port-1) && !host.Exists(netdevDir(netdev.Name)+"/parent") {
+		number, _ := h.Text(netdevDir(netdev.Name) + "/dev_port")
+		if number == strconv.Itoa(port-1) && !h.Exists(netdevDir(netdev.Name)+"/parent") {
 			return netdev.Name
 		}
 	}

@@ -17,6 +17,9 @@ type PCIeRate struct {
 // String returns a rate such as "16 GT/s x8".
 func (r PCIeRate) String() string { return fmt.Sprintf("%g GT/s x%d", float64(r.Speed)/1e9, r.Width) }
 
+// Bandwidth is in bits a second, before the overhead of encoding. It is 0 if the rate is not known in full.
+func (r PCIeRate) Bandwidth() uint64 { return r.Speed * r.Width }
+
 // PCIeLink is the link between two PCI Express devices.
 type PCIeLink struct {
 	// Address is that of the lower end. It is empty if it could not be read.
@@ -40,9 +43,6 @@ func (l PCIeLink) IsDegraded() bool {
 
 // PCIePath is the links from a function up to the root, with the function's own first.
 type PCIePath []PCIeLink
-
-// Bandwidth is in bits a second, before the overhead of encoding. It is 0 if the rate is not known in full.
-func (r PCIeRate) Bandwidth() uint64 { return r.Speed * r.Width }
 
 // Bottleneck returns the rate of the link with the least bandwidth, and the rate that the slowest link would have if all
 // were healthy. The first is unknown if any link's rate is, and the second also if the slowest link has a hidden end.

@@ -16,7 +16,7 @@ const (
 	Unknown
 )
 
-// IsPhysical reports whether such a port is known to have a cable, as far as its device has.
+// IsPhysical reports whether such a port is known to be the device's own, and not to stand for another function.
 func (r Role) IsPhysical() bool { return r == Plain || r == Uplink }
 
 // Port is a port and its role.

@@ -14,7 +14,7 @@ func init() {
 	const netdev = "sys/class/net/*"
 	host.DeclareFiles(
 		host.FileRule{Path: DeviceClass, Entries: redact.Device},
-		host.FileRule{Path: "sys/bus/pci/devices", Entries: redact.PCIAddress},
+		host.FileRule{Path: pciDevices, Entries: redact.PCIAddress},
 		host.FileRule{Path: DeviceClass + "/*/node_type", Content: redact.Keep},
 		host.FileRule{Path: DeviceClass + "/*/ports/*/gids", Entries: redact.Number},
 		host.FileRule{Path: DeviceClass + "/*/ports/*/gids/*", Content: redact.EachLine(redactGID)},
@@ -29,7 +29,7 @@ func init() {
 		host.FileRule{Path: netdev + "/bonding/slaves", Content: redact.EachLine(redact.EachWord(redact.Netdev))},
 		host.FileRule{Path: netdev + "/bonding_slave/{mii_status,state}", Content: redact.Keep},
 	)
-	for _, function := range []string{DeviceClass + "/*/device", netdev + "/device", "sys/bus/pci/devices/*"} {
+	for _, function := range []string{DeviceClass + "/*/device", netdev + "/device", pciDevices + "/*"} {
 		declareFunction(function)
 		declareFunction(function + "/physfn")
 	}

@@ -20,15 +20,15 @@ const (
 
 // SoftwareDriverOf identifies a software device from sysfs alone. It does not recognise Soft-RoCE in a container's
 // own sysfs, which hides the counters. There, the name of the device's netdev may be that of another interface anyway.
-func SoftwareDriverOf(host *host.Host, device string) SoftwareDriver {
+func SoftwareDriverOf(h *host.Host, device string) SoftwareDriver {
 	// No other driver has a counter of this name (drivers/infiniband/sw/rxe/rxe_hw_counters.c).
-	if host.Exists(deviceDir(device) + "/ports/1/hw_counters/sent_pkts") {
+	if h.Exists(deviceDir(device) + "/ports/1/hw_counters/sent_pkts") {
 		return SoftRoCE
 	}
-	if hasHardwareCounters(host, device) {
+	if hasHardwareCounters(h, device) {
 		return NotSoftware
 	}
-	description, _ := host.Text(deviceDir(device) + "/node_desc")
+	description, _ := h.Text(deviceDir(device) + "/node_desc")
 	if description == SoftIWARPDescription {
 		return SoftIWARP
 	}

@@ -36,8 +36,8 @@ type answer struct {
 }
 
 // NewSwitch returns a Switch. It reads nothing yet.
-func NewSwitch(host *host.Host, device string) *Switch {
-	return &Switch{host: host, device: device, answers: map[int]answer{}, used: map[int]bool{}}
+func NewSwitch(h *host.Host, device string) *Switch {
+	return &Switch{host: h, device: device, answers: map[int]answer{}, used: map[int]bool{}}
 }
 
 // Unasked returns those of the attachments whose netdevs Ask has yet to ask.
