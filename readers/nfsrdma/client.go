@@ -12,13 +12,13 @@ import (
 type Transport struct {
 	Server string // as it was given to mount
 	ID     string // unique among the transports, and the same in each call
-	// Fields go by the kernel's names: sends, bad_xids, failed_marshal_count. connect_time and idle_time are
-	// seconds, and idle_time can fall.
+	// Fields has the values under the kernel's names, such as sends, bad_xids and failed_marshal_count.
+	// connect_time and idle_time are in seconds, and idle_time can fall.
 	Fields map[string]uint64
 }
 
-// Transports reads the mounts of the process, or of the host under a host root. A transport that several
-// mounts share is listed once. A garbled line is left out and reported.
+// Transports reads the mounts of this process or, if the root has the host's /proc, those of the host. A transport that
+// several mounts share is listed once. A garbled line is left out and reported.
 func (r *Reader) Transports() ([]Transport, error) {
 	r.peers = nil
 	// The file is long on a host with many mounts, so it is not read while no mount can use RDMA.

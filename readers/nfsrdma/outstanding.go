@@ -33,7 +33,8 @@ func (r *Reader) Outstanding() (map[string]uint64, error) {
 	var unknown []string
 	for address, p := range r.peers {
 		own := queues[address]
-		// Older kernels give no port for any RDMA transport, so the port decides only where there are too many.
+		// A switch without a port is usually that of a callback. But older kernels give no port for any RDMA transport,
+		// so such switches are left out only if there are more than the mounts need.
 		if len(own) > p.switches {
 			own = slices.DeleteFunc(own, func(q queue) bool { return q.lacksPort })
 		}

@@ -1,4 +1,3 @@
-// Package nfsrdma reads the RDMA transports of the NFS server (svcrdma) and client (xprtrdma).
 package nfsrdma
 
 import (
@@ -7,46 +6,20 @@ import (
 	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/host"
-	"github.com/otelrdma/otelrdma/readers"
 )
 
 const serverDir = "proc/sys/sunrpc/svc_rdma"
 
-var errNotLoaded = fault.Absent("NFS/RDMA", "the rpcrdma module is not loaded", "it loads with the first RDMA mount or listener")
-
 // serverCounters are the files of net/sunrpc/xprtrdma/svc_rdma.c that count. Its five other rdma_stat files are always 0.
 var serverCounters = []string{"recv", "read", "write", "sq_starve"}
-
-// Reader reads NFS over RDMA. It is not safe for concurrent use.
-type Reader struct {
-	host   *host.Host
-	files  map[string]*host.File
-	buffer []byte
-	peers  map[string]*peer // of the last call of Transports
-}
-
-// NewReader returns a Reader. It reads nothing yet.
-func NewReader(h *readers.Host) *Reader {
-	return &Reader{host: host.Of(h), files: map[string]*host.File{}}
-}
-
-// Module returns a number that changes when the rpcrdma module is loaded again, which starts the server's counters
-// at zero. If the module is not loaded, the error is [readers.ErrAbsent].
-func (r *Reader) Module() (uint64, error) {
-	id, err := r.host.Kernel().Identify("sys/module/rpcrdma")
-	if err != nil && !r.host.Exists(serverDir) {
-		return 0, errNotLoaded
-	}
-	return id, nil
-}
 
 var errMayCrash = fault.Absent("NFS/RDMA server counters", "not read, as that has crashed Oracle's kernel 5.4", "allow unsafe reads if yours is fixed")
 
 // ServerCounters reads the rdma_stat files that want accepts, or all if it is nil: recv (messages), read and
 // write (segments) and sq_starve. From 1,000,000 on, the kernel cannot print a value, and it is missing.
 //
-// On Oracle's kernel 5.4, a build of which panics at that, it reads nothing: the map is nil, and the error [readers.ErrAbsent].
+// One build of Oracle's kernel 5.4 panics when those files are read. On that kernel it therefore reads nothing: the map
+// is nil, and the error is [readers.ErrAbsent].
 func (r *Reader) ServerCounters(want func(name string) bool) (map[string]uint64, error) {
 	release, _ := r.host.Text("proc/sys/kernel/osrelease")
 	if strings.HasPrefix(release, "5.4.") && strings.Contains(release, "uek") {
@@ -55,7 +28,7 @@ func (r *Reader) ServerCounters(want func(name string) bool) (map[string]uint64,
 	return r.UnsafeServerCounters(want)
 }
 
-// UnsafeServerCounters is ServerCounters on any kernel.
+// UnsafeServerCounters is like [Reader.ServerCounters], but also reads the files on Oracle's kernel 5.4.
 func (r *Reader) UnsafeServerCounters(want func(name string) bool) (map[string]uint64, error) {
 	values := map[string]uint64{}
 	var errs fault.List

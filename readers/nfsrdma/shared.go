@@ -57,7 +57,8 @@ func (l *listedMounts) add(m *mount) {
 	l.bySends[m.firstSends()] = m
 }
 
-// contains looks among all listed mounts for one whose transport has been idle since, and among the recent ones for any.
+// contains reports whether m shows the transports of a listed mount. An idle transport still has the same count of sends,
+// and is found by that. A busy one is looked for among the recent mounts only.
 func (l *listedMounts) contains(m *mount, same func(earlier, later *mount) bool) bool {
 	if idle := l.bySends[m.firstSends()]; idle != nil && same(idle, m) {
 		return true

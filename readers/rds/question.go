@@ -63,15 +63,15 @@ func rowFields(option string) []rowField {
 	ipv6 := rowField{size: 16, use: replacedAddress}
 	number, _ := strconv.Atoi(option)
 	switch number {
-	case 10000: // struct rds_info_counter has a name and a value.
+	case optionCounters: // struct rds_info_counter has a name and a value.
 		return []rowField{{size: 40, use: kept}}
-	case 10001: // struct rds_info_connection
+	case optionConnections: // struct rds_info_connection
 		return connection(ipv4)
-	case 10011: // struct rds6_info_connection
+	case optionIPv6Connections: // struct rds6_info_connection
 		return connection(ipv6)
-	case 10003, 10004, 10005: // struct rds_info_message
+	case optionSendMessages, optionRetransmitMessages, optionReceiveMessages: // struct rds_info_message
 		return message(ipv4)
-	case 10012, 10013, 10014: // struct rds6_info_message
+	case optionIPv6SendMessages, optionIPv6RetransmitMessages, optionIPv6ReceiveMessages: // struct rds6_info_message
 		return message(ipv6)
 	}
 	return nil

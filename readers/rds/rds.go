@@ -5,8 +5,6 @@ package rds
 import (
 	"encoding/binary"
 	"fmt"
-	"iter"
-	"slices"
 	"strings"
 
 	"github.com/otelrdma/otelrdma/internal/bpf"
@@ -18,7 +16,7 @@ import (
 
 var errNotLoaded = fault.Absent("RDS", "the rds module is not loaded", "if the host is meant to use it: modprobe rds_rdma")
 
-// Counter is a total under the kernel's name: send_queued, ib_tx_ring_full, tcp_sndbuf_full.
+// Counter is a total under the kernel's name for it, such as send_queued, ib_tx_ring_full or tcp_sndbuf_full.
 type Counter struct {
 	Name  string
 	Value uint64
@@ -41,8 +39,8 @@ type Reader struct {
 // NewReader returns a Reader. It reads nothing yet.
 func NewReader(h *readers.Host) *Reader { return &Reader{host: host.Of(h)} }
 
-// Modules has a number for each module that changes when it is loaded again, which starts its counters at zero.
-// The number is 0 for a module that is not loaded.
+// Modules has a number for each of the kernel modules rds, rds_rdma and rds_tcp. The number changes when the module is
+// loaded again, which starts its counters at zero. It is 0 for a module that is not loaded.
 type Modules struct{ Core, IB, TCP uint64 }
 
 // Modules looks for the modules. Without the core one, the error is [readers.ErrAbsent].
@@ -59,39 +57,10 @@ func (r *Reader) Modules() (Modules, error) {
 	return Modules{Core: core, IB: ib, TCP: tcp}, nil
 }
 
-// table is one getsockopt option of include/uapi/linux/rds.h.
-type table struct {
-	name         string
-	option       int
-	shortestRow  int
-	addressBytes int
-}
-
 // The rows of counterTable are struct rds_info_counter: a name, and then a value of 8 bytes.
-var counterTable = table{name: "counters", option: 10000, shortestRow: 40}
+var counterTable = table{name: "counters", option: optionCounters, shortestRow: 40}
 
 const counterNameSize = 32
-
-// rows reads a table, which rds_info_getsockopt in net/rds/info.c serves. It splits it by the row size that the kernel
-// gives, because older kernels have shorter rows, and Oracle's has longer ones.
-func (r *Reader) rows(t table) (iter.Seq[[]byte], error) {
-	reply, err := tableQuestion.AskAgain(r.host, t.option, host.Rows{Data: r.buffer})
-	if err != nil {
-		failure := fault.Wrap("RDS "+t.name, err)
-		if !fault.IsAbsent(err) {
-			failure.Remedy = "the process must be allowed to open AF_RDS sockets"
-		}
-		return nil, failure
-	}
-	// The kernel pins the whole buffer in each call, so a large one is not kept.
-	if cap(reply.Data) <= 1<<20 {
-		r.buffer = reply.Data
-	}
-	if len(reply.Data) > 0 && (reply.Size < t.shortestRow || len(reply.Data)%reply.Size != 0) {
-		return nil, fault.Wrap("RDS "+t.name, fmt.Errorf("%w: %d bytes in rows of %d", fault.ErrMalformed, len(reply.Data), reply.Size))
-	}
-	return slices.Chunk(reply.Data, max(reply.Size, 1)), nil
-}
 
 // Totals reads the counters of the core and of each loaded transport (rds_stats_info in net/rds/stats.c).
 // It reads again if a CPU went on or offline meanwhile, so that OnlineCPUs says what the sums are over.

@@ -9,7 +9,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
-var errNoCPUs = errors.New("cannot read /sys/devices/system/cpu/possible, which says whose each column is")
+var errNoCPUs = errors.New("cannot read /sys/devices/system/cpu/possible, which says which CPU each column is for")
 
 // fullPage is the smallest size of a file that the kernel has cut short.
 const fullPage = 4095

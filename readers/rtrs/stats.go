@@ -78,7 +78,7 @@ func (r *Reader) Heartbeat(path Path) (latency time.Duration, err error) {
 	return latency, err
 }
 
-// Reconnects counts a client's attempts to connect again. Both wrap.
+// Reconnects counts a client's attempts to connect again. Both counts have 32 bits, and wrap.
 type Reconnects struct{ Succeeded, Failed uint32 }
 
 // Reconnects reads a client path's reconnects (rtrs_clt_stats_reconnects_to_str in rtrs-clt-stats.c).

@@ -11,7 +11,7 @@ import (
 // Stats is the content of /proc/net/sdpstats. What a generation of the driver does not print is missing.
 // All values but rx_bytes and tx_bytes have 32 bits and wrap; any write to the file clears them all.
 type Stats struct {
-	// Counters go by the driver's field names, such as zcopy_tx_aborted. A line that is not known keeps its label.
+	// Counters has the values under the driver's field names, such as zcopy_tx_aborted. A line that is not known keeps its label.
 	Counters map[string]uint64
 	// PostSend counts the messages sent, by type: SDP_MID_DATA.
 	PostSend map[string]uint64
