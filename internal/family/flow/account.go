@@ -65,7 +65,8 @@ func (a *account) markGiven(reader, kind int) {
 	a.given[reader][kind] = a.total[kind]
 }
 
-// isDelivered reports whether so many readers have the whole total. If none is known yet, one is still to come.
+// isDelivered reports whether each of that number of readers has been given the whole total. Before the first collection
+// no reader is known, and we assume that there is one.
 func (a *account) isDelivered(readers int) bool {
 	for reader := range max(readers, 1) {
 		if a.givenTo(reader) != a.total {

@@ -111,7 +111,7 @@ func (f *Flow) read() (gained amounts, err error) {
 			}
 			f.last[slot] = 0
 		}
-		// A metric that is not selected would be owed to the readers for ever.
+		// No reader ever takes a metric that is not selected, so its counts would always look undelivered.
 		kind := f.kinds[slot]
 		if f.registry.env.Wants(metrics[kind]) {
 			gained[kind] += value - f.last[slot]
@@ -192,7 +192,8 @@ func (f *Flow) takeBaseline() {
 // Unregister ends the flow and takes its last reading. After it has returned nil, the flow's function is not running
 // and will not run again.
 func (f *Flow) Unregister(ctx context.Context) error {
-	f.registry.report(f.registry.end(f))
+	lossErr := f.registry.end(f)
+	f.registry.report(lossErr)
 	if err := f.awaitTurn(ctx); err != nil {
 		return err
 	}

@@ -71,7 +71,8 @@ func (r *Registry) list(out *collect.Output) error {
 	for account := range accountsIn(&r.running) {
 		out.Child(account.flow.source)
 	}
-	// The list has no values of its own. If it did not call itself absent, a program without flows would have a reader.
+	// The list has no values of its own. It calls itself absent, so that a program without flows gets no rdma.reader.*
+	// series for this family.
 	return errNoFlows
 }
 

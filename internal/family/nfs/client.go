@@ -22,7 +22,7 @@ type client struct {
 	count, connectTime, idleTime *collect.Metric
 
 	outstanding      *collect.Metric
-	wantsOutstanding bool // It has files of its own, which are otherwise left alone.
+	wantsOutstanding bool // This metric has files of its own, which are read only if it is wanted.
 
 	// known has the IDs of the transports that have been seen. One that was unmounted may live on in a container,
 	// and come back with all of its past.

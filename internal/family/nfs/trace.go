@@ -15,7 +15,10 @@ type trace struct {
 	reader                                              *nfsrdma.Reader
 	completions, errors, io, queueFull, chunks, latency *collect.Metric
 	bounds                                              []float64 // of the latency's buckets, in seconds
-	lastReadWorked                                      bool
+
+	lastReadWorked bool
+	// origin is where a row counts from if it is new in this read.
+	origin series.Origin
 }
 
 func newTrace(env *collect.Env) *trace {
@@ -39,59 +42,73 @@ func (t *trace) metrics() []*collect.Metric {
 }
 
 func (t *trace) read(out *collect.Output) error {
-	trace, err := t.reader.Trace()
+	counts, err := t.reader.Trace()
 	// A status gets its row with its first completion. If the last read did not have the row, its count was zero then.
-	origin := series.KernelTotal
+	t.origin = series.KernelTotal
 	if t.lastReadWorked {
-		origin = series.Zero
+		t.origin = series.Zero
 	}
 	t.lastReadWorked = err == nil
 	if err != nil {
 		return err
 	}
-	count := func(m *collect.Metric, labels *collect.Labels, part int, perCPU []uint64) {
-		for cpu, value := range perCPU {
-			out.CountOnCPU(m, labels, cpu, cpu == 0, series.Reading{Value: value, Part: series.Part{Number: part}, Origin: origin})
-		}
-	}
 	operation := func(name string) *collect.Labels { return out.Labels().Text(semconv.OperationKey, name) }
 
-	for _, c := range trace.Completions {
-		labels := operation(c.Operation)
-		outcome := func(name string) *collect.Labels { return labels.Text(semconv.CompletionStatusKey, name) }
-		switch c.Status {
-		case nfsrdma.StatusSuccess:
-			// These series start at zero, so that the first flush or error shows as a rise.
-			none := make([]uint64, min(len(c.PerCPU), 1))
-			count(t.completions, outcome("flush"), 0, none)
-			count(t.completions, outcome("error"), 0, none)
-			// Newer kernels ask for no completion of a successful write or reply. A zero would claim that there were none.
-			unsignalled := (c.Operation == "write" || c.Operation == "reply") && !slices.ContainsFunc(c.PerCPU, func(n uint64) bool { return n > 0 })
-			if !unsignalled {
-				count(t.completions, outcome("success"), 0, c.PerCPU)
-			}
-		case nfsrdma.StatusFlush:
-			count(t.completions, outcome("flush"), int(c.Status), c.PerCPU)
-		default:
-			count(t.completions, outcome("error"), int(c.Status), c.PerCPU)
-			count(t.errors, labels.Text(semconv.ErrorTypeKey, c.Status.String()), 0, c.PerCPU)
-		}
+	for _, c := range counts.Completions {
+		t.reportCompletions(out, operation(c.Operation), c)
 	}
-	for _, name := range slices.Sorted(maps.Keys(trace.Chunks)) {
-		count(t.chunks, operation(name), 0, trace.Chunks[name])
+	for _, name := range slices.Sorted(maps.Keys(counts.Chunks)) {
+		t.count(out, t.chunks, operation(name), onlyPart, counts.Chunks[name])
 	}
-	count(t.io, operation("read"), 0, trace.BytesRead)
-	count(t.io, operation("receive"), 0, trace.BytesReceived)
-	count(t.queueFull, out.Labels(), 0, trace.SendQueueFull)
+	t.count(out, t.io, operation("read"), onlyPart, counts.BytesRead)
+	t.count(out, t.io, operation("receive"), onlyPart, counts.BytesReceived)
+	t.count(out, t.queueFull, out.Labels(), onlyPart, counts.SendQueueFull)
+	t.reportLatency(out, counts)
+	return nil
+}
 
+// onlyPart is the part of a series that a single row feeds.
+const onlyPart = 0
+
+// count reports a row. The rows of all failed statuses feed one series, in which each is a part with the status's number.
+func (t *trace) count(out *collect.Output, m *collect.Metric, labels *collect.Labels, part int, perCPU []uint64) {
+	for cpu, value := range perCPU {
+		out.CountOnCPU(m, labels, cpu, cpu == 0, series.Reading{Value: value, Part: series.Part{Number: part}, Origin: t.origin})
+	}
+}
+
+func (t *trace) reportCompletions(out *collect.Output, labels *collect.Labels, c nfsrdma.Completions) {
+	countAs := func(outcome string, perCPU []uint64) {
+		t.count(out, t.completions, labels.Text(semconv.CompletionStatusKey, outcome), int(c.Status), perCPU)
+	}
+	switch c.Status {
+	case nfsrdma.StatusSuccess:
+		// These series start at zero, so that the first flush or error shows as a rise.
+		zeroOnFirstCPU := make([]uint64, min(len(c.PerCPU), 1))
+		countAs("flush", zeroOnFirstCPU)
+		countAs("error", zeroOnFirstCPU)
+		// Newer kernels ask for no completion of a successful write or reply. A zero would claim that there were none.
+		mayBeUnsignalled := c.Operation == "write" || c.Operation == "reply"
+		hasAny := slices.ContainsFunc(c.PerCPU, func(n uint64) bool { return n > 0 })
+		if hasAny || !mayBeUnsignalled {
+			countAs("success", c.PerCPU)
+		}
+	case nfsrdma.StatusFlush:
+		countAs("flush", c.PerCPU)
+	default:
+		countAs("error", c.PerCPU)
+		t.count(out, t.errors, labels.Text(semconv.ErrorTypeKey, c.Status.String()), onlyPart, c.PerCPU)
+	}
+}
+
+func (t *trace) reportLatency(out *collect.Output, counts nfsrdma.Trace) {
 	latency := out.Histogram(t.latency, t.bounds)
-	for bucket, perCPU := range trace.ReadLatency {
+	for bucket, perCPU := range counts.ReadLatency {
 		for cpu, value := range perCPU {
 			latency.OnCPU(cpu, cpu == 0).Bucket(bucket, series.Reading{Value: value})
 		}
 	}
-	for cpu, value := range trace.ReadLatencyMicroseconds {
+	for cpu, value := range counts.ReadLatencyMicroseconds {
 		latency.OnCPU(cpu, cpu == 0).Sum(series.Reading{Value: value, Scale: series.Microseconds})
 	}
-	return nil
 }

@@ -34,8 +34,8 @@ func newConnections() connections {
 }
 
 func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
-	peers := m.Wants(m.up, m.status, m.messages, m.queued)
-	if !peers && !m.Wants(m.count) {
+	wantsPeers := m.Wants(m.up, m.status, m.messages, m.queued)
+	if !wantsPeers && !m.Wants(m.count) {
 		return
 	}
 	out.Begin(nil, "connections")
@@ -45,8 +45,9 @@ func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
 	if err == nil {
 		m.reportCounts(out, modules, list)
 	}
-	if peers {
-		m.reportPeers(out, modules, m.mergeAlike(list, err == nil))
+	if wantsPeers {
+		merged := m.mergeAlike(list, err == nil)
+		m.reportPeers(out, modules, merged)
 	}
 }
 
@@ -55,21 +56,21 @@ func (m *mapping) reportConnections(out *collect.Output, modules rds.Modules) {
 func (m *mapping) reportCounts(out *collect.Output, modules rds.Modules, list []rds.Connection) {
 	counts := map[string]map[rds.State]uint64{}
 	var transports []string
-	add := func(transport string) map[rds.State]uint64 {
+	addTransport := func(transport string) {
 		if counts[transport] == nil {
 			counts[transport] = map[rds.State]uint64{}
 			transports = append(transports, transport)
 		}
-		return counts[transport]
 	}
 	if modules.IB != 0 {
-		add("infiniband")
+		addTransport("infiniband")
 	}
 	if modules.TCP != 0 {
-		add("tcp")
+		addTransport("tcp")
 	}
 	for _, c := range list {
-		add(c.Transport)[c.State]++
+		addTransport(c.Transport)
+		counts[c.Transport][c.State]++
 	}
 	for _, transport := range transports {
 		for _, state := range []rds.State{rds.StateConnected, rds.StateConnecting, rds.StateDown, rds.StateError} {

@@ -8,6 +8,7 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
+// mapping is the family's one source.
 type mapping struct {
 	*collect.Env
 	reader                                         *rtrs.Reader
@@ -63,22 +64,25 @@ func (m *mapping) read(out *collect.Output) error {
 				path.Port = before[key].Port
 			}
 			m.paths[key] = path
-			ofPath := labels.Text(semconv.RTRSPathKey, path.Name)
-			if path.Device != "" {
-				ofPath = ofPath.Text(semconv.DeviceNameKey, path.Device).Int(semconv.PortNumberKey, path.Port)
-			}
-			if !m.Devices.Allows(path.Device) {
-				continue
-			}
-			if m.Wants(m.io, m.requests, m.inflight, m.failovers) {
-				m.reportTraffic(out, ofPath, session, path)
-			}
-			if session.Role == rtrs.Client {
-				m.reportClient(out, ofPath, path)
+			if m.Devices.Allows(path.Device) {
+				m.reportPath(out, labels, session, path)
 			}
 		}
 	}
 	return nil
+}
+
+func (m *mapping) reportPath(out *collect.Output, sessionLabels *collect.Labels, session rtrs.Session, path rtrs.Path) {
+	labels := sessionLabels.Text(semconv.RTRSPathKey, path.Name)
+	if path.Device != "" {
+		labels = labels.Text(semconv.DeviceNameKey, path.Device).Int(semconv.PortNumberKey, path.Port)
+	}
+	if m.Wants(m.io, m.requests, m.inflight, m.failovers) {
+		m.reportTraffic(out, labels, session, path)
+	}
+	if session.Role == rtrs.Client {
+		m.reportClient(out, labels, path)
+	}
 }
 
 // reportTraffic reports stats/rdma, whose values are cleared together (rtrs-clt-stats.c and rtrs-srv-stats.c in

@@ -48,7 +48,7 @@ func (s *stats) narrow(value uint64) series.Reading {
 	return series.Reading{Value: value, Rule: series.Wraps, Identity: series.Identity{Object: s.module}}
 }
 
-func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (s *stats) read(out *collect.Output) error {
 	file, err := s.reader.Stats()
@@ -62,7 +62,7 @@ func (s *stats) read(out *collect.Output) error {
 	out.Fail(err)
 	s.module = file.Module
 	labels := out.Labels()
-	for _, name := range sorted(file.Counters) {
+	for _, name := range sortedKeys(file.Counters) {
 		m := s.metrics[name]
 		reading := s.narrow(file.Counters[name])
 		if rule, special := rules[name]; special {
@@ -75,13 +75,13 @@ func (s *stats) read(out *collect.Output) error {
 			out.Count(m, labels, reading)
 		}
 	}
-	for _, messageType := range sorted(file.PostSend) {
+	for _, messageType := range sortedKeys(file.PostSend) {
 		out.Count(s.postSend, labels.Text(semconv.SDPMessageTypeKey, messageType), s.narrow(file.PostSend[messageType]))
 	}
-	for _, name := range sorted(file.PerCPU) {
-		s.reportCPUs(out, name, file.PerCPU[name], file.Counters)
+	for _, name := range sortedKeys(file.PerCPU) {
+		s.reportCPUs(out, name, file)
 	}
-	for _, name := range sorted(file.Histograms) {
+	for _, name := range sortedKeys(file.Histograms) {
 		s.reportHistogram(out, s.metrics[name], sdp.Bounds(name), file.Histograms[name])
 	}
 	return nil
@@ -90,12 +90,20 @@ func (s *stats) read(out *collect.Output) error {
 // needsTotal reports whether a counter is to be taken from its own line. Where the file also has a table of it for each
 // CPU, that table is used once it has been read whole, because each CPU's value wraps on its own and their sum hides that.
 func (s *stats) needsTotal(name string, tables map[string]sdp.Table) bool {
+	if s.cpus[name] > 0 {
+		return false
+	}
 	table, present := tables[name]
-	return s.cpus[name] == 0 && (!present || !table.Complete && !s.PerCPU)
+	if !present {
+		return true
+	}
+	// Of a garbled table, the rows that are left serve for the series of single CPUs, but not for a total.
+	return !table.Complete && !s.PerCPU
 }
 
 // reportCPUs reports a table that has a row for each CPU. An unknown table is exported as its raw sum.
-func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, totals map[string]uint64) {
+func (s *stats) reportCPUs(out *collect.Output, name string, file sdp.Stats) {
+	table := file.PerCPU[name]
 	m := s.metrics[name]
 	if m == nil || !slices.Contains(m.Attributes, semconv.CPUKey) {
 		var sum uint64
@@ -105,7 +113,7 @@ func (s *stats) reportCPUs(out *collect.Output, name string, table sdp.Table, to
 		out.Level(s.other, out.Labels().Text(semconv.CounterNameKey, "CPU "+name), sum)
 		return
 	}
-	if _, hasTotal := totals[name]; hasTotal && s.needsTotal(name, map[string]sdp.Table{name: table}) {
+	if _, hasTotal := file.Counters[name]; hasTotal && s.needsTotal(name, file.PerCPU) {
 		return
 	}
 	known := s.cpus[name]
