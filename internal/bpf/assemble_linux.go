@@ -12,7 +12,8 @@ const (
 	amount = asm.R9
 )
 
-// findBlock starts a program. It leaves for "exit" if the map has no value.
+// findBlock starts a program. It saves the argument in record, and points block at the map's value for the key 0, which
+// it passes on the stack. It jumps to "exit" if the map has no value.
 func findBlock(mapFD int) asm.Instructions {
 	return asm.Instructions{
 		asm.Mov.Reg(record, asm.R1),
@@ -26,7 +27,8 @@ func findBlock(mapFD int) asm.Instructions {
 	}
 }
 
-// add puts amount onto counter number index of a row. The block is this CPU's own, so it need not be atomic.
+// add does row[index] += amount, for the row of 8-byte counters at that offset in the block. The block is this CPU's own,
+// so the addition need not be atomic.
 func add(rowOffset int32) asm.Instructions {
 	return asm.Instructions{
 		asm.Mov.Reg(asm.R1, index),
@@ -67,6 +69,7 @@ func (t *serverTrace) assemble(mapFD int, e event, f format) asm.Instructions {
 	if latency, ok := f.fields["read_latency"]; ok {
 		code = append(code, latency.loadInto(amount), asm.JSLT.Imm(amount, 0, "exit"))
 		code = append(code, add(t.offset(ReadLatencySum, 1))...)
+		// index is 0 here, and moves up until the latency is within its bucket's bound.
 		for bucket := range int32(LatencyBuckets - 1) {
 			code = append(code, asm.JLE.Imm(amount, 1<<bucket, "bucket"), asm.Mov.Imm(index, bucket+1))
 		}

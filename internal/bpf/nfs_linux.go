@@ -17,9 +17,11 @@ const statusSlots = 32
 
 // event says what one tracepoint adds to.
 type event struct {
-	name      string
-	row       string
-	byStatus  bool
+	name string
+	// row counts the events. With byStatus, it has a counter for each completion status.
+	row      string
+	byStatus bool
+	// sizeRow adds up the event's field sizeField, if the running kernel has that.
 	sizeField string
 	sizeRow   string
 }

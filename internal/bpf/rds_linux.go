@@ -78,9 +78,11 @@ func loadStruct(root, module, variable string, loaded *objects) (*perCPUStruct, 
 	loaded.add(s.copied)
 
 	// With BPF_PSEUDO_BTF_ID as its source, a load gives the address of a variable (check_pseudo_btf_id in kernel/bpf/verifier.c).
+	// The constant has the descriptor of the module's BTF in its upper half, and the variable's ID in the lower.
 	const pseudoBTFID = asm.R3
 	address := asm.LoadImm(asm.R1, int64(handle.FD())<<32|int64(id), asm.DWord)
 	address.Src = pseudoBTFID
+	// The program's argument is a CPU's number. It returns 1 once it has copied that CPU's values, and 0 if it cannot.
 	code := append(findBlock(s.copied.FD()),
 		address,
 		asm.LoadMem(asm.R2, record, 0, asm.DWord),

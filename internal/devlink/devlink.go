@@ -84,9 +84,10 @@ func appendReporter(reporters []Reporter, reply []byte, address string) ([]Repor
 	if !isOurs {
 		return reporters, nil
 	}
-	// The last answer has the same name in this place as a rule, which saves an allocation.
-	if len(reporters) < cap(reporters) {
-		reporter.Name = reporters[:len(reporters)+1][len(reporters)].Name
+	// Beyond its length, the slice still has the last answer. That usually has the same name in this place, and to reuse
+	// the string saves an allocation.
+	if last := reporters[len(reporters):cap(reporters)]; len(last) > 0 {
+		reporter.Name = last[0].Name
 	}
 	if reporter.Name != string(name) {
 		reporter.Name = string(name)

@@ -48,14 +48,15 @@ func (l *linkUp) isDue() bool {
 func (a *allowance) observe(link Link) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	// A fall to zero is somebody clearing the counter. After a fall to anything else, it has risen again since.
-	counted := link.HasLosses && a.last.HasLosses && link.Losses != a.last.Losses && link.Losses != 0
-	if link.Down || counted {
+	// A fall to zero only means that somebody has cleared the counter. Any other change means that the link was lost.
+	hasFlapped := link.HasLosses && a.last.HasLosses && link.Losses != a.last.Losses && link.Losses != 0
+	if link.Down || hasFlapped {
 		a.linkUp = nil
 	}
 	switch {
 	case link.Down:
-		// The counter is read before the state, so it may not have this loss yet, which must not count a second time.
+		// The counter is read before the state, so it may not have this loss yet. We forget it, or its rise at the next
+		// read would be taken for a second loss.
 		link.HasLosses = false
 	case !link.HasLosses:
 		link.Losses = a.last.Losses

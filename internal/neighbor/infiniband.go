@@ -11,7 +11,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/redact"
 )
 
-// Port is an InfiniBand port of this host.
+// Port is a port of one of this host's RDMA devices.
 type Port struct {
 	Device string
 	// DeviceID is that of the device's entry in /sys/class/infiniband, which stays when the device is renamed.

@@ -52,7 +52,7 @@ func (a *allowances) forgetRemovedDevices(live *host.Live) {
 	})
 }
 
-// ObserveLink tells [OfPort] what a read of the port has shown. It returns at once, and does nothing but on a live host.
+// ObserveLink tells [OfPort] what a read of the port has shown. It returns at once, and has an effect only on a live host.
 func ObserveLink(h *host.Host, port Port, link Link) {
 	kernel := h.Kernel()
 	if recorder, ok := kernel.(host.Wrapper); ok {

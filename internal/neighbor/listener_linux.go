@@ -87,7 +87,8 @@ func (l *listener) hear(neighbors []Neighbor) (Heard, error) {
 	return l.table.report(now, neighbors), err
 }
 
-// drain counts each frame's lifetime from now, so a neighbor that falls silent stays for up to one collection longer than it asked.
+// drain takes in the queued frames. It counts each one's lifetime from now, so a neighbor that falls silent stays
+// for up to one collection longer than it asked.
 func (l *listener) drain(ownAddress []byte, now time.Time) (wasSetDown bool, err error) {
 	for range maxFramesPerDrain {
 		frame, err := l.socket.receive()

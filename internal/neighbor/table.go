@@ -53,6 +53,7 @@ func (t *table) receive(frame, ownAddress []byte, now time.Time) {
 	case known >= 0:
 		t.entries[known] = heard
 	case said.lifetime == 0:
+		// A neighbor that we never knew is shutting down.
 	case len(t.entries) < MaxNeighbors:
 		t.entries = append(t.entries, heard)
 	default:

@@ -35,8 +35,8 @@ const (
 
 	// answerTimeout is generous for one hop, because there is no second try.
 	answerTimeout = 500 * time.Millisecond
-	// kernelPatience is how long we wait for the kernel to say that the time is up. It says nothing of a send that fails.
-	kernelPatience = 2 * answerTimeout
+	// pollTimeout is our own limit. The kernel reports that answerTimeout has passed, but it does not report a send that fails.
+	pollTimeout = 2 * answerTimeout
 )
 
 // umad is a port's open umad device.
@@ -148,7 +148,7 @@ func (u *umad) exchange(request []byte) ([]byte, error) {
 }
 
 func (u *umad) waitForReply() error {
-	deadline := time.Now().Add(kernelPatience)
+	deadline := time.Now().Add(pollTimeout)
 	for {
 		left := max(time.Until(deadline), 0)
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(u.fd), Events: unix.POLLIN}}, int(left.Milliseconds()))

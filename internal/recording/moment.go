@@ -71,7 +71,8 @@ func (m *Moment) decode(encoded []byte, withInside bool) error {
 		if field, isField := fields[name]; isField {
 			err = json.Unmarshal(member, field)
 		} else if _, isQuestion := declared[name]; isQuestion {
-			err = json.Unmarshal(member, new(m.section(name)))
+			answers := m.section(name) // The moment has the same map, so this fills it.
+			err = json.Unmarshal(member, &answers)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)

@@ -110,7 +110,8 @@ func (c *checkout) run(variables []string, arguments ...string) (outcome, error)
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	err := cmd.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited()) {
+	exit, hasEnded := errors.AsType[*exec.ExitError](err)
+	if err != nil && (!hasEnded || !exit.Exited()) {
 		return outcome{}, fmt.Errorf("%s: %w\n%s", cmd, err, &stderr)
 	}
 	return outcome{stdout: stdout.String(), stderr: stderr.String(), succeeded: err == nil}, nil

@@ -23,7 +23,8 @@ const (
 
 func main() {
 	var err error
-	switch arguments := os.Args[1:]; {
+	arguments := os.Args[1:]
+	switch {
 	case len(arguments) == 1 && arguments[0] == "check":
 		err = check()
 	case len(arguments) == 2 && arguments[0] == "renew":

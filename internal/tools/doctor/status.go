@@ -10,10 +10,10 @@ import (
 )
 
 // statusFindings says how the reads of one family and device went.
-func statusFindings(exam *family.Examination, status collect.Status, own family.Doctor) []Finding {
+func statusFindings(exam *family.Examination, status collect.Status, hooks family.Doctor) []Finding {
 	findings := errorFindings(status)
-	if own.Review != nil {
-		findings = own.Review(exam, status, findings)
+	if hooks.Review != nil {
+		findings = hooks.Review(exam, status, findings)
 	}
 	if slices.ContainsFunc(findings, func(f Finding) bool { return f.Verdict == Problem }) {
 		return findings
@@ -28,7 +28,7 @@ func statusFindings(exam *family.Examination, status collect.Status, own family.
 		first.Remedy = "raise --read-timeout"
 	case status.Up:
 		first.Verdict = OK
-		first.Message = summary(exam, status, own)
+		first.Message = summary(exam, status, hooks)
 	}
 	if first.Message == "" {
 		return findings
@@ -36,9 +36,9 @@ func statusFindings(exam *family.Examination, status collect.Status, own family.
 	return slices.Insert(findings, 0, first)
 }
 
-func summary(exam *family.Examination, status collect.Status, own family.Doctor) string {
-	if own.Summary != nil {
-		return own.Summary(exam, status)
+func summary(exam *family.Examination, status collect.Status, hooks family.Doctor) string {
+	if hooks.Summary != nil {
+		return hooks.Summary(exam, status)
 	}
 	return family.ReadSeries(exam.PointsOf(status.Family, status.Device))
 }

@@ -26,7 +26,7 @@ func (r Report) Text() string {
 	if r.Ports > 0 {
 		verdict += "; " + r.portCount()
 	}
-	// It is easy to count only the ports for the jobs, and then those for the storage hide one that is missing.
+	// People tend to expect only the ports for the jobs. The ports for storage would then make up for one that is missing.
 	if r.Surplus > 0 {
 		verdict += fmt.Sprintf("; --expected-ports would be met with %d fewer", r.Surplus)
 	}

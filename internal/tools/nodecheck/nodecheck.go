@@ -88,7 +88,8 @@ func Run(ctx context.Context, settings Settings) (Report, error) {
 		baseline.Age = max(last.baseline.Time.Sub(baseline.Time), 0) // The clock may have been set back.
 	}
 
-	report := NewReport(append(table.Run(last.Snapshot, baselines...), notes...)...)
+	findings := table.Run(last.Snapshot, baselines...)
+	report := NewReport(append(findings, notes...)...)
 	report.countPorts(last.Ports)
 	if expected := config.Expected; expected.Ports > 0 {
 		report.Surplus = max(last.CountMeeting(expected)-expected.Ports, 0)

@@ -71,12 +71,14 @@ func printScreen(out io.Writer, first, last []snapshot.Point) error {
 func describe(p *snapshot.Point) string {
 	var words []string
 	for _, key := range shownAttributes {
-		words = append(words, p.Attribute(key))
+		if value := p.Attribute(key); value != "" {
+			words = append(words, value)
+		}
 	}
 	if cpu := p.Attribute(semconv.CPUKey); cpu != "" {
 		words = append(words, "CPU", cpu)
 	}
-	return text.Printable(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	return text.Printable(strings.Join(words, " "))
 }
 
 func describeHistogram(p *snapshot.Point) string {
