@@ -7,6 +7,3 @@ const (
 	RDS    = "rds"
 	Server = "nfs_server"
 )
-
-// PortKey is the key of a question about a port.
-func PortKey(port interface{ Key() string }) string { return port.Key() }
