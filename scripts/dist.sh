@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 dist=$PWD/dist
 rm -rf "$dist"
 mkdir -p "$dist" bin/completions
-GOBIN=$PWD/bin go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+scripts/install-nfpm.sh
 for shell in bash zsh fish; do
 	bin/otelrdma completion $shell >bin/completions/otelrdma.$shell
 done
