@@ -49,6 +49,9 @@ type Config struct {
 	ExpectedSpeed    string   `mapstructure:"expected_speed"`
 	ExpectedFirmware []string `mapstructure:"expected_firmware"`
 
+	// SlowInterval is how often what is costly and rarely moves is read; 0 is at every collection.
+	SlowInterval time.Duration `mapstructure:"slow_interval"`
+
 	// ReadTimeout is the deadline of a whole collection.
 	ReadTimeout time.Duration `mapstructure:"read_timeout"`
 	// CountFromZero starts counters at 0 and not at the kernel's value.
@@ -73,6 +76,7 @@ func (c *Config) Validate() error {
 		speedErr,
 		checkUnit("collection_interval", c.CollectionInterval),
 		checkUnit("timeout", c.Timeout),
+		checkUnit("slow_interval", c.SlowInterval),
 		checkUnit("read_timeout", c.ReadTimeout))
 }
 
@@ -100,6 +104,7 @@ func (c *Config) engineConfig() collect.Config {
 		Neighbors:       c.Neighbors,
 		UnsafeReads:     c.UnsafeReads,
 		Expected:        collect.Expected{Ports: c.ExpectedPorts, Speed: speed, Firmware: c.ExpectedFirmware},
+		SlowInterval:    c.SlowInterval,
 		ReadTimeout:     c.ReadTimeout,
 		CountFromZero:   c.CountFromZero,
 		MaxOpenFiles:    c.MaxOpenFiles,

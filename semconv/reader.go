@@ -15,7 +15,8 @@ func readerMetrics() []Metric {
 		{ReaderErrors, Counter, "{error}", "", "Failed reads, by their type: forbidden, malformed, timeout (a read is stuck), " +
 			"deadline (the collection ended before the source was read), panic or unreadable.", keys{ErrorTypeKey}},
 		{ReaderTime, Counter, "s", "", "Time spent reading.", nil},
-		{ReaderAge, Gauge, "s", "", "Age of the oldest value that is repeated because no new one could be read. It is 0 if all values are new.", nil},
+		{ReaderAge, Gauge, "s", "", "Age of the oldest value that is repeated, because no new one could be read or the slow interval has not passed. " +
+			"It is 0 if there is none. What is read only every five minutes in any case does not count.", nil},
 		{ReaderDroppedSeries, UpDown, "{series}", "", "Series left out because an instrument is at its limit. Absent if none are.", nil},
 	}...)
 	return withEssential(metrics, ReaderUp)

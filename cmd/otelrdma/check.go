@@ -53,7 +53,10 @@ func checkCommand() *cobra.Command {
 	format := addFormat(cmd, "text", formatNagios, formatNPD)
 	o := addOptions(cmd)
 	// The command takes these like every other, so that one set of flags serves all. They choose what is exported.
-	for _, name := range []string{"metrics", "essential-metrics", "per-cpu", "ebpf", "rds-peers", "neighbors", "read-timeout", "max-open-files", "max-series"} {
+	for _, name := range []string{
+		"metrics", "essential-metrics", "per-cpu", "ebpf", "rds-peers", "neighbors",
+		"slow-interval", "read-timeout", "max-open-files", "max-series",
+	} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {

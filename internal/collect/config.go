@@ -27,6 +27,9 @@ type Config struct {
 	// CheckInputs names the metrics that the checks look at. They are read even if they are not selected; see [Config.Reads].
 	CheckInputs []string
 
+	// SlowInterval is how often what is costly and rarely moves is read, or 0 for every collection.
+	SlowInterval time.Duration
+
 	ReadTimeout   time.Duration
 	CountFromZero bool
 	MaxOpenFiles  int
@@ -73,6 +76,9 @@ func (c *Config) Validate() error {
 	}
 	if c.ReadTimeout <= 0 {
 		errs = append(errs, fmt.Errorf("read timeout must be positive, not %v", c.ReadTimeout))
+	}
+	if c.SlowInterval < 0 {
+		errs = append(errs, fmt.Errorf("slow interval must be 0 (every collection) or more, not %v", c.SlowInterval))
 	}
 	if c.MaxOpenFiles < 0 {
 		errs = append(errs, fmt.Errorf("max open files must be 0 or more, not %d", c.MaxOpenFiles))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/schedule"
@@ -78,6 +79,13 @@ func (o *Output) Begin(labels *Labels, name string) {
 // If one of them was reset, so were the others, even those that have already passed their old values.
 func (o *Output) BeginClearedTogether(labels *Labels, name string) {
 	o.batch.Begin(series.Section{Labels: labels, Name: name}, true)
+}
+
+// BeginRepeated starts a section of values that were not read again, on purpose. They are those of the read at the given
+// time, and rdma.reader.age says so. Unlike values that are held, they stand for as long as they are repeated.
+func (o *Output) BeginRepeated(name string, readAt time.Time) {
+	o.Begin(nil, name)
+	o.batch.MarkRepeated(readAt)
 }
 
 // Fail reports what could not be read in the current section, if err is not nil. The section's counters that

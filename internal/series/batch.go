@@ -1,6 +1,9 @@
 package series
 
-import "math"
+import (
+	"math"
+	"time"
+)
 
 // Batch holds the values of one read, until a Table applies them. It is reused from read to read.
 type Batch struct {
@@ -22,6 +25,8 @@ type sectionState struct {
 	// incomplete says that some of it could not be read, and backedOff that some of that was not tried this time.
 	incomplete bool
 	backedOff  bool
+	// readAt is set if its values were not read again. It is the time of the read that they are from.
+	readAt time.Time
 
 	// Table.Apply sets these, from what the counters of a section that is cleared together show.
 	mayBeCleared bool
@@ -73,6 +78,12 @@ func (b *Batch) Labels() *Labels { return &b.labels }
 func (b *Batch) Begin(section Section, clearedTogether bool) {
 	b.sections = append(b.sections, sectionState{Section: section, clearedTogether: clearedTogether})
 }
+
+// MarkRepeated says that the current section's values are those of an earlier read, which was made at the given time.
+// They keep their series alive, but do not count as new readings.
+func (b *Batch) MarkRepeated(readAt time.Time) { b.current().readAt = readAt }
+
+func (s *sectionState) isRepeated() bool { return !s.readAt.IsZero() }
 
 func (b *Batch) current() *sectionState { return &b.sections[len(b.sections)-1] }
 

@@ -47,7 +47,7 @@ func (t *Table) Expire(now time.Time, answering bool) {
 		if s.awaitsRetry {
 			limit = holdForRetry
 		}
-		return now.Sub(s.readAt) > limit || !answering && s.Metric.IsLevel()
+		return now.Sub(s.reportedAt) > limit || !answering && s.Metric.IsLevel()
 	}
 	if slices.ContainsFunc(t.ordered, expired) {
 		t.dropParts(func(p *part) bool {

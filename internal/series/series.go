@@ -16,7 +16,9 @@ type seriesKey struct {
 // series is the state behind a Point.
 type series struct {
 	Point
-	readAt time.Time
+	// readAt is when its value was read, and reportedAt when its source last gave it. They differ if that was a repeat.
+	readAt     time.Time
+	reportedAt time.Time
 	// firstRead is, like Point.Read, a count of the table's reads.
 	firstRead uint64
 	// gained is what the last read has added to the total.

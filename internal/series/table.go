@@ -148,14 +148,19 @@ func (t *Table) newSeries(sample *sample, now time.Time) *series {
 func (t *Table) applySample(p *part, sample *sample, section *sectionState, now time.Time) {
 	s := p.series
 	first := s.Read != t.reads
-	s.Read = t.reads
-	s.readAt = now
+	s.readAt = cmp.Or(section.readAt, now)
+	s.reportedAt = now
 	s.hideAtZero = sample.hideAtZero
 	s.awaitsRetry = false
 
-	if s.Metric.IsLevel() {
+	switch {
+	case s.Metric.IsLevel():
+		s.Read = t.reads
 		s.setLevel(sample, first)
-	} else {
+	case section.isRepeated() && p.lastRead != 0:
+		// The counter has had this reading. To give it again would confirm one that is in doubt.
+	default:
+		s.Read = t.reads
 		if first {
 			s.gained = 0
 		}

@@ -5,6 +5,7 @@ package lab
 import (
 	"maps"
 	"testing"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
@@ -50,7 +51,8 @@ func together(parts ...guest.Commands) guest.Commands {
 
 // The steady counts are those of docs/performance.md. The first collection also reads what is read only every five minutes:
 // each port's rate, which is a port query, the limits of the sensors, and IPoIB's statistics (34 commands). On RoCE it
-// reads the netdev's speed (7), the names of its statistics once more (4), DCB (28) and FEC (4).
+// reads the netdev's speed (7), the names of its statistics once more (4), DCB (28) and FEC (4). It also asks for the state
+// of a RoCE port, twice, which later follows from the netdev. With a slow interval it asks twice on InfiniBand too.
 //
 // The essential preset exports no temperatures. It reads them only then, and DCB too, for rdma.check.failing.
 func TestFirmwareCommands(t *testing.T) {
@@ -60,19 +62,29 @@ func TestFirmwareCommands(t *testing.T) {
 	sensors := temperatures().Total()
 	first := func(infiniBand, roce int) counts { return counts{infiniBand + 2*sensors, roce + 2*sensors} }
 	steady := func(infiniBand, roce int) counts { return counts{infiniBand + sensors, roce + sensors} }
+	type options = []instrument.Option
+	slow := instrument.WithSlowInterval(time.Hour)
+	traffic := 0
 	for name, c := range map[string]struct {
-		option        instrument.Option
+		options       options
 		first, steady counts
 	}{
-		"default":                  {nil, first(68, 114), steady(29, 69)},
-		"without kept descriptors": {instrument.WithMaxOpenFiles(0), first(68, 114), steady(29, 69)},
-		"without ethtool":          {instrument.WithoutFamilies("ethtool"), first(34, 35), steady(29, 26)},
-		"essential":                {instrument.WithEssentialMetrics(), first(20, 49), counts{15, 12}},
-		"one counter":              {instrument.WithMetrics("rdma.port.symbol_error"), counts{1, 1}, counts{1, 1}},
-		"excluded":                 {instrument.WithoutDevices("mlx5_*"), counts{0, 0}, counts{0, 0}},
+		"default":                  {nil, first(66, 114), steady(27, 65)},
+		"without kept descriptors": {options{instrument.WithMaxOpenFiles(0)}, first(66, 114), steady(27, 65)},
+		"without ethtool":          {options{instrument.WithoutFamilies("ethtool")}, first(32, 35), steady(27, 22)},
+		"between slow rounds":      {options{slow}, first(71, 114), counts{9, 7}},
+		"essential":                {options{instrument.WithEssentialMetrics()}, first(20, 51), counts{15, 10}},
+		"essential and slow":       {options{instrument.WithEssentialMetrics(), slow}, first(25, 51), counts{7, 5}},
+		"one counter":              {options{instrument.WithMetrics("rdma.port.symbol_error")}, counts{1, 1}, counts{1, 1}},
+		"excluded":                 {options{instrument.WithoutDevices("mlx5_*")}, counts{0, 0}, counts{0, 0}},
 	} {
-		l := startLibrary(t, c.option)
+		l := startLibrary(t, c.options...)
 		for i, want := range []counts{c.first, c.steady, c.steady} {
+			// The ports are busy, which must cost nothing more.
+			traffic += 4096
+			for _, port := range []*guest.Function{infiniBand, roce} {
+				port.Set("vport.received_ib_unicast.octets=%[1]d vport.received_ib_unicast.packets=%[1]d q1.rx_write_requests=%[1]d prio0.rx_octets=%[1]d", traffic)
+			}
 			guest.WaitUntilQuiet(infiniBand, roce)
 			l.collect(0)
 			if got := (counts{infiniBand.Commands().Total(), roce.Commands().Total()}); got != want {
@@ -94,11 +106,11 @@ func TestWhatTheCommandsAreFor(t *testing.T) {
 		}
 	}
 	l.collect(0)
-	counters := together(times(8, trafficFile), times(13, errorFile), hardwareCounters, temperatures())
+	counters := together(times(6, trafficFile), times(13, errorFile), hardwareCounters, temperatures())
 	want(infiniBand, counters, infiniBandState)
-	want(roce, counters, roceState)
+	want(roce, counters)
 
 	roce.EnableOptionalCounters("cc_rx_ce_pkts", "cc_rx_cnp_pkts")
 	l.collect(0)
-	want(roce, counters, roceState, guest.Commands{"QUERY_FLOW_COUNTER": 2})
+	want(roce, counters, guest.Commands{"QUERY_FLOW_COUNTER": 2})
 }

@@ -41,7 +41,8 @@ type memberSources struct {
 	// id is that of the netdev for which they were made.
 	id         uint64
 	statistics *collect.Source
-	slow       []*collect.Source
+	reader     *memberReader
+	seldom     []*collect.Source
 	qos        *collect.Source
 }
 
@@ -76,7 +77,7 @@ func (r *carrierReader) read(out *collect.Output) error {
 
 // refreshSpeeds reads the speeds if a link has changed since the last read, or if they are old.
 func (r *carrierReader) refreshSpeeds(linkChanged bool) error {
-	if !linkChanged && !r.speedTimer.isDue(r.kernelHost()) {
+	if !linkChanged && !r.isCostlyRefreshDue(&r.speedTimer) {
 		return nil
 	}
 	r.speedTimer.restart()
@@ -127,7 +128,7 @@ func (r *carrierReader) reportSpeeds(out *collect.Output) {
 }
 
 // addMembers names the sources of each member as children. A netdev that has been made anew under its old name gets
-// new ones. So do the slow sources when a link has changed, which has them read at once.
+// new ones. So do those that are read seldom when a link has changed, which has them read at once.
 func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 	round := r.qosRound.Load()
 	isCommonRead := r.lastQoSRound != round
@@ -139,14 +140,17 @@ func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 		}
 		if r.wantsMembers() {
 			if member.statistics == nil {
-				member.statistics = r.newMember(netdev, member.id, r.carrier.IsBond())
+				member.statistics, member.reader = r.newMember(netdev, member.id, r.carrier.IsBond())
+			}
+			if linkChanged {
+				member.reader.linkChanged.Store(true)
 			}
 			out.Child(member.statistics)
 		}
-		if r.wantsEthernet() && (member.slow == nil || linkChanged) {
-			member.slow = r.newEthernetSources(netdev, member.id)
+		if r.wantsEthernet() && (member.seldom == nil || linkChanged) {
+			member.seldom = r.newEthernetSources(netdev, member.id)
 		}
-		for _, source := range member.slow {
+		for _, source := range member.seldom {
 			out.Child(source)
 		}
 		if r.wantsEthernet() && r.Wants(r.metrics.qos) {

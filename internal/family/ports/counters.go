@@ -19,6 +19,7 @@ import (
 type counterReader struct {
 	*port
 	reader   *rdma.Port
+	files    standardFiles
 	hardware *hardwareMap
 
 	// These are its children. The last two are nil for all ports but one, and if there is nothing to read.
@@ -28,6 +29,8 @@ type counterReader struct {
 
 	readsStandard bool
 	readsHardware bool
+	// addsUpPackets is set if rdma.port.packets is made from other files; see packets.go.
+	addsUpPackets bool
 
 	// These say what earlier reads have given.
 	standardGaveTraffic bool
@@ -46,7 +49,9 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 		reader:   d.rdma.Port(plan.Number),
 		hardware: newPortHardwareMap(d, driver),
 	}
+	r.files = standardFiles{port: r.port, reader: r.reader, wants: r.wantsStandard}
 	r.readsStandard = plan.OwnsCounters && r.wantsAnyStandard()
+	r.addsUpPackets = r.readsStandard && r.canAddUpPackets()
 	r.readsHardware = r.hasHardwareCounters() && (r.hardware.wantsAny(withoutTraffic) || d.Wants(d.metrics.enabled))
 
 	// The first source of the port that asks the firmware is the probe, which shows whether the device answers.
@@ -93,6 +98,7 @@ func (r *counterReader) read(out *collect.Output) error {
 	standardIsHidden := standard.isMissing() && r.driver.hasStandard
 	r.lacksTraffic.Store(needsTraffic && standardIsHidden)
 	r.updateFirmwareRefuses(standard, hardware)
+	r.firmwareAnswers.Store((standard.answered || hardware.answered) && !r.firmwareRefuses.Load())
 
 	if needsTraffic && !standardIsHidden && !standard.hasFailure() && !hardware.hasFailure() {
 		r.noteNoTraffic(out, hardware.counters, standard.isMissing() && hardware.isMissing())
@@ -133,7 +139,7 @@ func (r *counterReader) readHardware(out *collect.Output, labels *collect.Labels
 	counters, err := r.reader.HardwareCounters(r.hardware.wants)
 	out.Fail(err)
 
-	result := readResult{counters: counters, err: err}
+	result := readResult{counters: counters, err: err, answered: len(counters) > 0}
 	if needsTraffic && r.hardware.hasTraffic(counters) {
 		r.traffic.offer(portCounters)
 		result.gaveTraffic = r.traffic.isFrom(portCounters)
@@ -195,6 +201,8 @@ func (r *counterReader) updateFirmwareRefuses(standard, hardware readResult) {
 type readResult struct {
 	counters []rdma.Counter
 	err      error
+	// answered is set if any of the counters is new from the device, and not repeated.
+	answered bool
 	// gaveTraffic is set if hardware counters were reported as the port's traffic.
 	gaveTraffic bool
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// ethernetReader has the slow sources of one physical Ethernet netdev.
+// ethernetReader has the sources of one physical Ethernet netdev that are read seldom.
 type ethernetReader struct {
 	*port
 	netdev string
 }
 
-// wantsEthernet reports whether any of the slow sources is wanted. A software device runs on any netdev, whose link
+// wantsEthernet reports whether any of those sources is wanted. A software device runs on any netdev, whose link
 // is not its own.
 func (p *port) wantsEthernet() bool {
 	m := &p.metrics
@@ -26,11 +26,11 @@ func (p *port) newEthernetSources(name string, id uint64) []*collect.Source {
 	r := &ethernetReader{port: p, netdev: name}
 	var sources []*collect.Source
 	if r.Wants(r.metrics.linkDown) {
-		sources = append(sources, r.newSlowSource("link state of "+name, r.readLinkDownReason))
+		sources = append(sources, r.newSeldomSource("link state of "+name, r.readLinkDownReason))
 	}
 	// ice logs a line at each question about a port that has no cage (ice_get_fec_stats in drivers/net/ethernet/intel/ice/ice_ethtool.c).
 	if r.Wants(r.metrics.fecBlocks) && r.driver != irdma {
-		source := r.newSlowSource("FEC of "+name, r.readFEC)
+		source := r.newSeldomSource("FEC of "+name, r.readFEC)
 		source.Identity = r.netdevIdentity(name, id)
 		sources = append(sources, source)
 	}

@@ -35,7 +35,7 @@ func (r *linkReader) addIPoIB(out *collect.Output, linkChanged bool) {
 	}
 	h := r.kernelHost()
 	// A firmware that refuses commands seems to have changed its link too, but there is nothing new to be had from it.
-	if (linkChanged || r.ipoibTimer.isDue(h)) && !r.firmwareRefuses.Load() {
+	if (linkChanged || r.isCostlyRefreshDue(&r.ipoibTimer)) && !r.firmwareRefuses.Load() {
 		r.ipoibTimer.restart()
 		r.ipoibSource = nil
 		if netdev := topology.IPoIBNetdev(h, r.rdma.Name(), r.Number); netdev != "" {
@@ -49,9 +49,9 @@ func (r *linkReader) addIPoIB(out *collect.Output, linkChanged bool) {
 	}
 }
 
-// newIPoIB returns a slow source, as the call costs 34 firmware commands, which is more than all else of the port.
+// newIPoIB returns a source that is read seldom, as the call costs 34 firmware commands, which is more than all else of the port.
 func (p *port) newIPoIB(netdev string) *collect.Source {
-	source := p.newSlowSource("physical layer", func(out *collect.Output) error {
+	source := p.newSeldomSource("physical layer", func(out *collect.Output) error {
 		values, err := ethtool.NewReader(p.host, netdev).Statistics()
 		labels := p.labels(out).Text(semconv.InterfaceKey, netdev)
 		table := statisticsTableFor(p.driver, values)

@@ -19,7 +19,8 @@ import (
 // in core/verbs.c), and any netdev on the host can hold that lock for ever. The counters do not need it.
 type linkReader struct {
 	*port
-	reader *rdma.Port
+	reader       *rdma.Port
+	statusReader statusReader
 
 	// status is that of the last read. Its netdev is the last that was known.
 	status rdma.Status
@@ -44,6 +45,7 @@ type linkReader struct {
 
 func (p *port) newLink(access schedule.Access) *collect.Source {
 	r := &linkReader{port: p, reader: p.rdma.Port(p.Number), addresses: addressReader{port: p}}
+	r.statusReader = statusReader{port: p, reader: r.reader}
 	settings := schedule.Settings{Lane: &p.lanes.link, Gate: &p.lanes.gate, Access: access}
 	source := p.newPortSource("state", settings, r.read)
 	source.WaitsForOthers = p.driver != mlx5 // mlx5 takes no lock for it, so only its firmware can hold the read up.
@@ -62,12 +64,17 @@ func (r *linkReader) read(out *collect.Output) error {
 	lastRate := r.rate
 
 	out.Begin(nil, "state")
-	status, err := r.readStatus()
+	result, err := r.readStatus()
+	status := result.Status
 	out.Fail(err)
 	out.Fail(r.findCarrier(status))
 	if r.isActiveWithoutLink(status) {
 		status.State = rdma.StateDown
 		status.PhysicalState = rdma.PhysicalStatePolling
+	}
+	hadStatus := r.status != rdma.Status{}
+	if result.markChanged || hadStatus && status != r.status {
+		r.readErrorsAgain(out)
 	}
 	retrainings := r.retrainings.Load()
 	linkChanged := status != r.status || retrainings != r.lastRetrainings
@@ -87,7 +94,6 @@ func (r *linkReader) read(out *collect.Output) error {
 	r.status = status
 
 	labels := r.labels(out)
-	r.reportState(out, labels)
 	gotAnyAnswer := err == nil || status.State != rdma.StateUnknown || r.rate != (rdma.Rate{})
 	if gotAnyAnswer && r.Wants(r.metrics.portInfo) {
 		r.reportInfo(out, labels)
@@ -104,14 +110,27 @@ func (r *linkReader) read(out *collect.Output) error {
 	} else {
 		reportSpeed(out, r.metrics.speed, labels, r.rate.BitsPerSecond)
 	}
+	if result.isOld {
+		out.BeginRepeated("state", r.statusReader.readAt)
+	}
+	r.reportState(out, labels)
 	return nil
+}
+
+// readErrorsAgain is called when the link has changed. If the port's counters have just left files for the next slow
+// round, they are read once more in this collection, because those files may tell why.
+func (r *linkReader) readErrorsAgain(out *collect.Output) {
+	if r.filesWereRepeated.Load() {
+		r.filesOutdated.Store(true)
+		out.RepeatParent()
+	}
 }
 
 // readStatus returns as much of the status as could be read. If a port of an embedded switch has something else
 // behind it than before, it has the roles decided again.
-func (r *linkReader) readStatus() (rdma.Status, error) {
-	status, err := r.reader.Status()
-	if err == nil && r.Role != topology.Plain && attachmentOf(r.Number, status) != r.attachment {
+func (r *linkReader) readStatus() (statusResult, error) {
+	status, err := r.statusReader.read()
+	if err == nil && r.Role != topology.Plain && attachmentOf(r.Number, status.Status) != r.attachment {
 		r.rolesOutdated.Store(true)
 	}
 	if err != nil && status.Netdev == "" {
@@ -148,7 +167,7 @@ func (r *linkReader) isActiveWithoutLink(status rdma.Status) bool {
 
 // refreshRate reads the rate if the link has changed since the last read, or if the rate is old.
 func (r *linkReader) refreshRate(status rdma.Status, linkChanged bool) error {
-	if !linkChanged && !r.rateTimer.isDue(r.kernelHost()) {
+	if !linkChanged && !r.isCostlyRefreshDue(&r.rateTimer) {
 		return nil
 	}
 	r.rateTimer.restart()

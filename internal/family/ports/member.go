@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -40,10 +41,15 @@ type memberReader struct {
 	lastCallWasSlow bool
 	// nextCall is the time before which the netdev is not asked again.
 	nextCall time.Time
+
+	// last has the statistics that are repeated between the slow rounds.
+	last lastStatistics
+	// linkChanged is set by the source above, and has them read at once.
+	linkChanged atomic.Bool
 }
 
 // newMember takes the netdev's name, and its ID as [ethtool.ID] gives it.
-func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source {
+func (p *port) newMember(netdev string, id uint64, inBond bool) (*collect.Source, *memberReader) {
 	r := &memberReader{
 		port:           p,
 		netdev:         netdev,
@@ -55,7 +61,7 @@ func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source 
 	source.Family = semconv.FamilyEthtool
 	source.Identity = p.netdevIdentity(netdev, id)
 	source.Close = func() { p.netdevAssignments.release(r) }
-	return source
+	return source, r
 }
 
 func (r *memberReader) read(out *collect.Output) error {
@@ -67,6 +73,7 @@ func (r *memberReader) read(out *collect.Output) error {
 		return errNoStatistics
 	}
 	if r.wouldBeStale() {
+		r.last.expire()
 		return staleStatistics(r.netdev)
 	}
 	if time.Now().Before(r.nextCall) {
@@ -74,8 +81,17 @@ func (r *memberReader) read(out *collect.Output) error {
 		return nil
 	}
 
+	if r.canRepeat() {
+		out.BeginRepeated("", r.last.readAt)
+		r.report(out, r.last.values)
+		return nil
+	}
+
 	values, err := r.callEthtool()
 	anyKnown, gaveTraffic := r.report(out, values)
+	if r.slow.isOn() {
+		r.last.update(&r.slow, statisticsTableFor(r.driver, values), values)
+	}
 	failed := err != nil && !fault.IsAbsent(err)
 	if r.lacksTraffic.Load() && !gaveTraffic && !failed {
 		// The netdev was the last place where the port's traffic could have been.
@@ -86,7 +102,7 @@ func (r *memberReader) read(out *collect.Output) error {
 	}
 
 	// A netdev without a known statistic is not worth the lock at every collection.
-	r.nextCall = time.Now().Add(refreshInterval)
+	r.nextCall = time.Now().Add(r.costlyRefreshInterval())
 	// A software device runs on any netdev, so there it is nothing to report.
 	if len(values) > 0 && r.wantsStatistics && !r.driver.isSoftware() {
 		out.Note(unknownStatistics(r.netdev, len(values)))
@@ -106,6 +122,15 @@ func (r *memberReader) leavesNetdevToAdapter() bool {
 	return slices.ContainsFunc(topology.NetdevFunction(h, r.netdev).Devices(), func(name string) bool {
 		return name != r.rdma.Name() && r.Devices.Allows(name) && topology.SoftwareDriverOf(h, name) == topology.NotSoftware
 	})
+}
+
+// canRepeat reports whether the last statistics may stand. They may not if they are all that tells the port's traffic.
+func (r *memberReader) canRepeat() bool {
+	if r.linkChanged.Swap(false) {
+		r.last.expire()
+	}
+	givesTraffic := r.lacksTraffic.Load() || r.traffic.isFrom(netdevStatistics)
+	return !givesTraffic && !r.slow.isDue(&r.last.slowValue)
 }
 
 // wouldBeStale reports whether an ethtool call would only repeat old values. mlx5 ignores the firmware's errors there,

@@ -130,7 +130,7 @@ type linkLosses struct {
 func (l *linkLosses) store(counters []rdma.Counter) {
 	var plusOne uint64
 	for _, counter := range counters {
-		if counter.Name == "link_downed" {
+		if counter.Name == linkDownedFile {
 			plusOne = counter.Value + 1
 		}
 	}

@@ -40,7 +40,7 @@ type opticsReader struct {
 // newOptics returns the source of the module in a netdev's port.
 func (p *port) newOptics(netdev string) *collect.Source {
 	r := &opticsReader{port: p, netdev: netdev}
-	return p.newSlowSource("module of "+netdev, r.read)
+	return p.newSeldomSource("module of "+netdev, r.read)
 }
 
 func (r *opticsReader) subject() string { return "module of " + r.netdev }

@@ -15,7 +15,7 @@ type port struct {
 	portPlan
 	driver *driver
 
-	// The source of the port's counters sets the next four for the sources below it.
+	// The source of the port's counters sets the next six for the sources below it.
 
 	// retrainings is the sum of link_downed and link_error_recovery. When it changes, the link's rate may have changed too.
 	retrainings atomic.Uint64
@@ -24,6 +24,18 @@ type port struct {
 	lacksTraffic atomic.Bool
 	// firmwareRefuses is set while the firmware answers with an error when it is asked for the port's counters.
 	firmwareRefuses atomic.Bool
+	// firmwareAnswers is set while it gives them. Only then may the other sources repeat their values without asking it,
+	// because the scheduler takes any read that succeeds for an answer of the device.
+	firmwareAnswers atomic.Bool
+	// filesWereRepeated is set if the last read has left files of counters/ for the next slow round.
+	filesWereRepeated atomic.Bool
+
+	// The source of the port's state sets the next two for that of its counters.
+
+	// filesOutdated is set when the link has changed. All files of counters/ are then read at once.
+	filesOutdated atomic.Bool
+	// netdevShowsFlaps is set while an Ethernet port's netdevs are watched, so that link_downed need not be.
+	netdevShowsFlaps atomic.Bool
 
 	// lastQoS has the last settings of each netdev, and lastQoSRound the host's qosRound when they were last asked for.
 	// Their users all run in the lane of the RTNL lock, and so need no lock.

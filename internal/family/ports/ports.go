@@ -8,7 +8,7 @@
 //	└ device, PCIe errors, uverbs node   device.go
 //	  ├ health reporters                 reporters.go
 //	  ├ counters of a port               counters.go
-//	  │ ├ state and addresses            link.go
+//	  │ ├ state and addresses            link.go, status.go
 //	  │ │ ├ physical layer, by IPoIB     ipoib.go
 //	  │ │ ├ neighbors                    neighbor.go, neighbor_lldp.go
 //	  │ │ └ speed of its netdev          carrier.go
@@ -55,6 +55,8 @@ type shared struct {
 	// qosChanges counts the times that a port's DCB settings were found changed. qosRound is what it was when the
 	// running collection began; see [qosReader].
 	qosChanges, qosRound atomic.Uint64
+	// slow says when the slow rounds are.
+	slow slowRounds
 	// hostGPUs serves the devices of all network namespaces.
 	hostGPUs gpuInventory
 }
@@ -82,6 +84,7 @@ func sources(env *collect.Env) []*collect.Source {
 		wantsOptics:        env.WantsAny(isOfModule),
 		wantsPhysicalLayer: env.WantsAny(isOfPhysicalLayer),
 	}
+	s.slow.interval = slowIntervalOf(env)
 	top := []*collect.Source{s.newView("port", env.Host, ownPlace)}
 	if env.Owners && env.EnterNamespaces {
 		top = append(top, s.newNamespaces())

@@ -27,7 +27,7 @@ type qosReader struct {
 
 func (p *port) newQoS(netdev string, isCommonRead bool) *collect.Source {
 	r := &qosReader{port: p, netdev: netdev, isCommonRead: isCommonRead}
-	return p.newSlowSource("QoS of "+netdev, r.read)
+	return p.newSeldomSource("QoS of "+netdev, r.read)
 }
 
 func (r *qosReader) read(out *collect.Output) error {

@@ -16,8 +16,10 @@ type refreshTimer struct {
 
 // isDue is always true for a recording or a copy of sysfs. Reading those costs the firmware nothing, and the next
 // moment of a recording may have been taken much later.
-func (t *refreshTimer) isDue(h *host.Host) bool {
-	return t.lastRead.IsZero() || time.Since(t.lastRead) >= refreshInterval || !h.IsLive()
+func (t *refreshTimer) isDue(h *host.Host) bool { return t.isOlderThan(h, refreshInterval) }
+
+func (t *refreshTimer) isOlderThan(h *host.Host, interval time.Duration) bool {
+	return t.lastRead.IsZero() || time.Since(t.lastRead) >= interval || !h.IsLive()
 }
 
 // restart notes that the value is being read now.
@@ -25,3 +27,16 @@ func (t *refreshTimer) restart() { t.lastRead = time.Now() }
 
 // expire makes the value due, because it may have changed or could not be read.
 func (t *refreshTimer) expire() { t.lastRead = time.Time{} }
+
+// costlyRefreshInterval takes the place of refreshInterval for a value that costs firmware commands. Such a value must
+// not be read more often than a long slow interval allows.
+func (s *shared) costlyRefreshInterval() time.Duration { return max(refreshInterval, s.slow.interval) }
+
+// isCostlyRefreshDue is [refreshTimer.isDue] for such a value.
+func (v *view) isCostlyRefreshDue(t *refreshTimer) bool {
+	return t.isOlderThan(v.kernelHost(), v.costlyRefreshInterval())
+}
+
+// savesCommands reports whether a value may be worked out from others, in place of asking the firmware for it. A command
+// that reads only once would save too little to matter, and a recording must have all that its replay will read.
+func (v *view) savesCommands() bool { return v.kernelHost().IsLive() && !v.OneShot }

@@ -18,6 +18,9 @@ import (
 // read in turn. mlx5 has two as a rule: the chip's and the module's (drivers/net/ethernet/mellanox/mlx5/core/hwmon.c).
 const sensorsPerRead = 3
 
+// hotWithin is how close to its limit, in °C, a temperature is too high to wait for the next slow round.
+const hotWithin = 5
+
 // sensorsReader reads a device's temperatures. Documentation/hwmon/sysfs-interface.rst describes the files.
 type sensorsReader struct {
 	// port is the one of the device's ports whose counters have answered before each read.
@@ -29,6 +32,8 @@ type sensorsReader struct {
 	listErr   error
 	// next is the index of the sensor whose turn it is.
 	next int
+	// slowValue says when they were last read.
+	slowValue
 }
 
 type sensor struct {
@@ -52,7 +57,7 @@ func (p *port) newSensors() *collect.Source {
 	source.Close = r.close
 	if !d.Exports(d.metrics.temperature) {
 		// Only the checks look at them, and those must not add firmware commands to a preset that was chosen to be cheap.
-		return d.slowed(source)
+		return d.readSeldom(source)
 	}
 	return source
 }
@@ -63,17 +68,10 @@ func (r *sensorsReader) read(out *collect.Output) error {
 		out.Defer()
 		return nil
 	}
-	turns := min(sensorsPerRead, len(r.sensors))
-	if len(r.sensors) == 0 || r.listTimer.isDue(r.kernelHost()) {
-		r.listTimer.restart()
-		r.listErr = r.list()
-		turns = len(r.sensors)
-	}
-	for range turns {
-		r.next %= len(r.sensors)
-		s := &r.sensors[r.next]
-		s.temperature, s.err = readTemperature(s.input)
-		r.next++
+	if r.canRepeat() {
+		out.BeginRepeated("", r.readAt)
+	} else {
+		r.readSensors()
 	}
 
 	out.Fail(r.listErr)
@@ -90,6 +88,34 @@ func (r *sensorsReader) read(out *collect.Output) error {
 		}
 	}
 	return nil
+}
+
+func (r *sensorsReader) canRepeat() bool {
+	needsWatching := func(s sensor) bool { return s.err != nil || s.limit > 0 && s.temperature >= s.limit-hotWithin }
+	// If they are not exported, the source is read seldom anyway.
+	if len(r.sensors) == 0 || !r.Exports(r.metrics.temperature) || !r.firmwareAnswers.Load() {
+		return false
+	}
+	return !r.slow.isDue(&r.slowValue) && !slices.ContainsFunc(r.sensors, needsWatching)
+}
+
+func (r *sensorsReader) readSensors() {
+	turns := min(sensorsPerRead, len(r.sensors))
+	if r.slow.isOn() && r.slow.isDue(&r.slowValue) {
+		turns = len(r.sensors) // Otherwise a sensor's turn could be several rounds away.
+	}
+	if len(r.sensors) == 0 || r.isCostlyRefreshDue(&r.listTimer) {
+		r.listTimer.restart()
+		r.listErr = r.list()
+		turns = len(r.sensors)
+	}
+	for range turns {
+		r.next %= len(r.sensors)
+		s := &r.sensors[r.next]
+		s.temperature, s.err = readTemperature(s.input)
+		r.next++
+	}
+	r.slow.noteRead(&r.slowValue, false)
 }
 
 // list finds the sensors, with their names and limits.

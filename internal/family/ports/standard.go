@@ -11,6 +11,16 @@ import (
 
 // This file maps the standard counters: the files of a port's counters/, which core/sysfs.c makes.
 
+// These files are known by name in several places.
+const (
+	receivedDataFile = "port_rcv_data"
+	sentDataFile     = "port_xmit_data"
+	linkDownedFile   = "link_downed"
+)
+
+// bytesPerWord is the unit in which InfiniBand counts data, whatever the link's width.
+const bytesPerWord = 4
+
 // standardCounterFiles are the files that have a metric of their own. The four files that count all traffic are not
 // here, because they feed rdma.port.io and rdma.port.packets.
 var standardCounterFiles = []string{
@@ -44,13 +54,11 @@ type standardRoute struct {
 func (s standardRoute) isTraffic() bool { return s.direction != "" }
 
 func (r *counterReader) standardRoute(file string) standardRoute {
-	// InfiniBand counts data in words of four bytes, whatever the link's width.
-	const bytesPerWord = 4
 	m := &r.metrics
 	switch file {
-	case "port_rcv_data":
+	case receivedDataFile:
 		return standardRoute{metric: m.io, direction: semconv.Receive, scale: bytesPerWord}
-	case "port_xmit_data":
+	case sentDataFile:
 		return standardRoute{metric: m.io, direction: semconv.Transmit, scale: bytesPerWord}
 	case "port_rcv_packets":
 		return standardRoute{metric: m.packets, direction: semconv.Receive}
@@ -90,7 +98,10 @@ func (r *counterReader) wantsAnyStandard() bool {
 // about all files, so it has each one read whose own metric the user has not excluded by name.
 func (r *counterReader) wantsStandard(file string) bool {
 	metric := r.standardRoute(file).metric
-	if r.Wants(metric) || file == "link_downed" && r.Wants(r.metrics.neighbor) {
+	if metric == r.metrics.packets && r.addsUpPackets {
+		return false
+	}
+	if r.Wants(metric) || file == linkDownedFile && r.Wants(r.metrics.neighbor) {
 		return true
 	}
 	exclusions := collect.Filter{Exclude: r.Metrics.Exclude}
@@ -99,23 +110,39 @@ func (r *counterReader) wantsStandard(file string) bool {
 
 func (r *counterReader) readStandard(out *collect.Output, labels *collect.Labels) readResult {
 	out.Begin(nil, "counters")
-	counters, err := r.reader.Counters(r.wantsStandard)
-	if r.driver.countsNoTraffic && len(counters) == 0 {
+	values, err := r.files.read(!r.hardwareGaveValues)
+	if r.driver.countsNoTraffic && len(values.all) == 0 {
 		// qedr has the files and refuses every one of them (hw/qedr/verbs.c), so an error here is no failure.
 		return readResult{}
 	}
 	out.Fail(err)
 
+	r.reportStandardCounters(out, labels, values.read(), values)
+	if repeated := values.repeated(); len(repeated) > 0 {
+		// The section has the same name, so that a failure in the next read holds these counters too.
+		out.BeginRepeated("counters", values.repeatedSince)
+		r.reportStandardCounters(out, labels, repeated, values)
+	}
+	r.filesWereRepeated.Store(len(values.repeated()) > 0)
+
 	var retrainings uint64
-	for _, counter := range counters {
-		r.reportStandard(out, labels, counter)
-		if counter.Name == "link_downed" || counter.Name == "link_error_recovery" {
+	for _, counter := range values.all {
+		if counter.Name == linkDownedFile || counter.Name == "link_error_recovery" {
 			retrainings += counter.Value
 		}
 	}
 	r.retrainings.Store(retrainings)
-	r.linkLosses.store(counters)
-	return readResult{counters: counters, err: err}
+	r.linkLosses.store(values.read())
+	return readResult{counters: values.all, err: err, answered: values.readCount > 0}
+}
+
+func (r *counterReader) reportStandardCounters(out *collect.Output, labels *collect.Labels, counters []rdma.Counter, values standardValues) {
+	for _, counter := range counters {
+		r.reportStandard(out, labels, counter)
+		if r.addsUpPackets {
+			r.reportAsPackets(out, labels, counter, values)
+		}
+	}
 }
 
 func (r *counterReader) reportStandard(out *collect.Output, portLabels *collect.Labels, counter rdma.Counter) {
@@ -123,11 +150,9 @@ func (r *counterReader) reportStandard(out *collect.Output, portLabels *collect.
 	labels := portLabels
 	switch {
 	case route.isTraffic():
-		r.traffic.offer(portCounters)
-		if !r.traffic.isFrom(portCounters) {
+		if !r.claimTraffic() {
 			return
 		}
-		r.standardGaveTraffic = true
 		labels = portLabels.Text(semconv.DirectionKey, route.direction)
 	case route.catchAll:
 		labels = portLabels.Text(semconv.CounterNameKey, counter.Name)
@@ -140,4 +165,11 @@ func (r *counterReader) reportStandard(out *collect.Output, portLabels *collect.
 	if r.reader.Saturated(counter) {
 		out.Level(r.metrics.saturated, portLabels.Text(semconv.CounterNameKey, counter.Name), 1)
 	}
+}
+
+// claimTraffic is called for a file that counts traffic. It reports false if the port's traffic comes from elsewhere.
+func (r *counterReader) claimTraffic() bool {
+	r.traffic.offer(portCounters)
+	r.standardGaveTraffic = r.traffic.isFrom(portCounters)
+	return r.standardGaveTraffic
 }

@@ -37,7 +37,7 @@ func (d *device) newEmbeddedSwitch(portNumbers []int) *embeddedSwitch {
 }
 
 // isDue reports whether findRoles is to be called although no port has seen a change.
-func (s *embeddedSwitch) isDue() bool { return !s.hasRoles || s.timer.isDue(s.kernelHost()) }
+func (s *embeddedSwitch) isDue() bool { return !s.hasRoles || s.isCostlyRefreshDue(&s.timer) }
 
 // findRoles returns the ports with their present roles. It can fail only until it has first succeeded.
 func (s *embeddedSwitch) findRoles() ([]topology.Port, error) {

@@ -60,6 +60,7 @@ func (v *view) kernelHost() *host.Host { return host.Of(v.host) }
 func (v *view) read(out *collect.Output) error {
 	if v.isOwn() {
 		v.qosRound.Store(v.qosChanges.Load())
+		v.slow.advance()
 	}
 	v.noteUnsupportedAdapters(out)
 	devices, err := v.reader.Devices()
