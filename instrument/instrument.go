@@ -4,8 +4,8 @@
 // The metrics come in families, such as port and rds. Every family but flow describes the host, not the process.
 // So let one program on each host collect them, and give the others WithFamilies("flow").
 //
-// Counters are read when the SDK collects, and nothing runs in between. If a device hangs or fails, only its own
-// metrics are affected, and the host application's export still succeeds.
+// Counters are read when the SDK collects, and nothing runs in between, except with [WithPeaks]. If a device hangs or
+// fails, only its own metrics are affected, and the host application's export still succeeds.
 package instrument
 
 import (

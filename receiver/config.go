@@ -51,6 +51,8 @@ type Config struct {
 
 	// SlowInterval is how often what is costly and rarely moves is read; 0 is at every collection.
 	SlowInterval time.Duration `mapstructure:"slow_interval"`
+	// Peaks is how often each port's traffic is sampled between collections; 0 is never.
+	Peaks time.Duration `mapstructure:"peaks"`
 
 	// ReadTimeout is the deadline of a whole collection.
 	ReadTimeout time.Duration `mapstructure:"read_timeout"`
@@ -77,6 +79,7 @@ func (c *Config) Validate() error {
 		checkUnit("collection_interval", c.CollectionInterval),
 		checkUnit("timeout", c.Timeout),
 		checkUnit("slow_interval", c.SlowInterval),
+		checkUnit("peaks", c.Peaks),
 		checkUnit("read_timeout", c.ReadTimeout))
 }
 
@@ -105,6 +108,7 @@ func (c *Config) engineConfig() collect.Config {
 		UnsafeReads:     c.UnsafeReads,
 		Expected:        collect.Expected{Ports: c.ExpectedPorts, Speed: speed, Firmware: c.ExpectedFirmware},
 		SlowInterval:    c.SlowInterval,
+		PeakPeriod:      c.Peaks,
 		ReadTimeout:     c.ReadTimeout,
 		CountFromZero:   c.CountFromZero,
 		MaxOpenFiles:    c.MaxOpenFiles,

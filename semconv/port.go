@@ -20,6 +20,8 @@ const (
 	PortCounterEnabled   = "rdma.port.counter.enabled"
 	PortHardwareCounter  = "rdma.port.hw_counter"
 	PortHardwareGauge    = "rdma.port.hw_gauge"
+	PortIOPeak           = "rdma.port.io.peak"
+	PortUtilization      = "rdma.port.utilization"
 
 	DeviceInfo            = "rdma.device.info"
 	DeviceResourceCount   = "rdma.device.resource.count"
@@ -44,6 +46,8 @@ func portMetrics() []Metric {
 	entries := []entry{
 		{PortIO, Counter, "By", "counters/port_{rcv,xmit}_data times 4, or the driver's own", "RDMA traffic.", ofTraffic},
 		{PortPackets, Counter, "{packet}", "counters/port_{rcv,xmit}_packets, or the driver's own", "RDMA packets.", ofTraffic},
+		{PortIOPeak, Gauge, "By/s", "samples of the traffic", "The highest rate between two samples in the last minute. Needs peaks.", byDirection},
+		{PortUtilization, Histogram, "1", "samples of the traffic", "The rate between two samples, as a share of the port's speed. Needs peaks.", byDirection},
 		{PortUp, UpDown, "1", "state", "1 if the port is active, else 0.", nil},
 		{PortState, Gauge, "{state}", "state", "Logical state: 1 down, 2 init, 3 armed, 4 active.", nil},
 		{PortPhysicalState, Gauge, "{state}", "phys_state", "Physical state: 1 sleep, 2 polling, 3 disabled, 4 training, 5 link up, 6 error recovery, 7 test.", nil},

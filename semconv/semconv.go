@@ -55,14 +55,14 @@ type Metric struct {
 	Essential bool
 }
 
-// IsFloat reports whether the metric's values are float64. That is so for seconds, and for gauges of a ratio, a
+// IsFloat reports whether the metric's values are float64. That is so for seconds, and for gauges and histograms of a ratio, a
 // temperature, a power, a current or a voltage. All other values are int64.
 func (m Metric) IsFloat() bool {
 	switch m.Unit {
 	case "s":
 		return true
 	case "1", "Cel", "W", "A", "V":
-		return m.Kind == Gauge
+		return m.Kind == Gauge || m.Kind == Histogram
 	}
 	return false
 }

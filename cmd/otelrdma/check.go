@@ -55,7 +55,7 @@ func checkCommand() *cobra.Command {
 	// The command takes these like every other, so that one set of flags serves all. They choose what is exported.
 	for _, name := range []string{
 		"metrics", "essential-metrics", "per-cpu", "ebpf", "rds-peers", "neighbors",
-		"slow-interval", "read-timeout", "max-open-files", "max-series",
+		"slow-interval", "peaks", "read-timeout", "max-open-files", "max-series",
 	} {
 		cmd.Flags().Lookup(name).Hidden = true
 	}

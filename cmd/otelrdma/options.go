@@ -44,6 +44,7 @@ func addOptions(cmd *cobra.Command) *options {
 	flags.Var((*speedFlag)(&o.Expected.Speed), "expected-speed", "for the checks: the least speed of a port, such as 400G")
 	flags.Var((*patternList)(&o.Expected.Firmware), "expected-firmware", "for the checks: `globs` that every adapter's firmware version must match one of")
 	flags.DurationVar(&o.SlowInterval, "slow-interval", 0, "read error counters, ethtool and state only this often, unless they move or the link changes")
+	flags.DurationVar(&o.PeakPeriod, "peaks", 0, "sample each port's traffic this often, 10ms at least, for its peaks and its utilization")
 	flags.DurationVar(&o.ReadTimeout, "read-timeout", o.ReadTimeout, "the deadline of a whole collection")
 	flags.IntVar(&o.MaxOpenFiles, "max-open-files", o.MaxOpenFiles, "sysfs files kept open between collections")
 	flags.IntVar(&o.MaxSeries, "max-series", 0, "series that a metric may have; 0 is no limit")

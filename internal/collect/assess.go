@@ -33,6 +33,10 @@ func (n *node) assess(c *collection, now time.Time) {
 
 	h := n.health
 	h.problems = append(h.problems, n.problems...)
+	if n.sampleFailure != nil {
+		h.problems = append(h.problems, n.sampleFailure)
+		n.sampleFailure = nil
+	}
 	if n.source.Dispensable {
 		n.assessDispensable(standing)
 		return
@@ -55,7 +59,7 @@ func (n *node) assess(c *collection, now time.Time) {
 		n.noteWithheld()
 	}
 	failing := blocked || n.failure != nil
-	isStuckItself := standing.Blocker == n.task && !n.source.WaitsForOthers
+	isStuckItself := n.owns(standing.Blocker) && !n.source.WaitsForOthers
 	if failing && (!n.source.Secondary || isStuckItself) {
 		h.down = true
 	}

@@ -29,6 +29,8 @@ type Config struct {
 
 	// SlowInterval is how often what is costly and rarely moves is read, or 0 for every collection.
 	SlowInterval time.Duration
+	// PeakPeriod is how often traffic is sampled between collections, or 0 for never.
+	PeakPeriod time.Duration
 
 	ReadTimeout   time.Duration
 	CountFromZero bool
@@ -48,6 +50,12 @@ type Config struct {
 
 // DefaultMaxSeries is the most that the SDK takes by default before it folds series together.
 const DefaultMaxSeries = 1999
+
+// A shorter period would keep a firmware busy, and a longer one would leave few samples in the minute that a peak is of.
+const (
+	minPeakPeriod = 10 * time.Millisecond
+	maxPeakPeriod = 30 * time.Second
+)
 
 // DefaultConfig returns the library's defaults.
 func DefaultConfig() Config {
@@ -79,6 +87,9 @@ func (c *Config) Validate() error {
 	}
 	if c.SlowInterval < 0 {
 		errs = append(errs, fmt.Errorf("slow interval must be 0 (every collection) or more, not %v", c.SlowInterval))
+	}
+	if c.PeakPeriod != 0 && (c.PeakPeriod < minPeakPeriod || c.PeakPeriod > maxPeakPeriod) {
+		errs = append(errs, fmt.Errorf("the period of peaks must be 0 (none) or from %v to %v, not %v", minPeakPeriod, maxPeakPeriod, c.PeakPeriod))
 	}
 	if c.MaxOpenFiles < 0 {
 		errs = append(errs, fmt.Errorf("max open files must be 0 or more, not %d", c.MaxOpenFiles))

@@ -14,11 +14,13 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// Engine collects. It is safe for concurrent use, and starts nothing between collections.
+// Engine collects. It is safe for concurrent use. Between collections it starts nothing, but for samples.
 type Engine struct {
 	env       Env
 	kernel    host.Kernel
 	scheduler *schedule.Scheduler
+	// closing is closed by Close.
+	closing chan struct{}
 
 	// mu guards the fields below and all nodes. It is never held during a read. The scheduler's own lock is taken after it.
 	mu       sync.Mutex
@@ -27,6 +29,8 @@ type Engine struct {
 	health   healthTable
 	derived  derivedTable
 	reporter reporter
+	// sampled has the sources that are being sampled, by their lanes. Each lane in it has a goroutine.
+	sampled map[*schedule.Lane][]*sampling
 	// running is the collection that is reading now, or nil.
 	running *collection
 	closed  bool
@@ -42,7 +46,8 @@ type collection struct {
 	done      chan struct{}
 }
 
-// New checks the configuration and opens the root. With CountFromZero it takes the baseline. Otherwise it reads nothing.
+// New checks the configuration and opens the root. It collects once if it needs a baseline for CountFromZero, or has to
+// find what there is to sample. Otherwise it reads nothing.
 func New(config Config, families ...Family) (*Engine, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
@@ -55,7 +60,12 @@ func New(config Config, families ...Family) (*Engine, error) {
 			return nil, err
 		}
 	}
-	e := &Engine{kernel: kernel, scheduler: schedule.New(config.ReadTimeout)}
+	e := &Engine{
+		kernel:    kernel,
+		scheduler: schedule.New(config.ReadTimeout),
+		closing:   make(chan struct{}),
+		sampled:   map[*schedule.Lane][]*sampling{},
+	}
 	e.top.engine = e
 	e.health.init(&e.registry)
 	e.derived.init(e)
@@ -70,7 +80,7 @@ func New(config Config, families ...Family) (*Engine, error) {
 		sources = append(sources, family(&e.env)...)
 	}
 	e.top.setChildren(sources)
-	if config.CountFromZero {
+	if config.CountFromZero || e.env.Samples() {
 		e.refresh(context.Background())
 	}
 	return e, nil
@@ -195,6 +205,9 @@ func (e *Engine) run(ctx context.Context, c *collection) {
 // Close ends every series and gives back all descriptors, but for those of a stuck read, which go when it returns.
 func (e *Engine) Close() error {
 	e.mu.Lock()
+	if !e.closed {
+		close(e.closing)
+	}
 	e.closed = true
 	e.top.setChildren(nil)
 	e.derived.table.Clear()

@@ -43,6 +43,14 @@ func (e *Env) deselect(m *Metric) {
 	e.exported[m.Index] = false
 }
 
+// AlsoRead has metrics read although they may not be exported, because a selected one is made from what feeds them.
+// Only a Family function may call it.
+func (e *Env) AlsoRead(metrics ...*Metric) {
+	for _, m := range metrics {
+		e.read[m.Index] = true
+	}
+}
+
 // WantsAny reports whether any metric that passes the test is selected.
 func (e *Env) WantsAny(test func(*Metric) bool) bool {
 	return slices.ContainsFunc(Catalogue(), func(m *Metric) bool { return e.selected(m) && test(m) })

@@ -17,6 +17,12 @@ func (o *Output) Histogram(m *Metric, bounds []float64) Histogram {
 	return Histogram{out: o, place: series.Place{Metric: m, Labels: o.Labels(), Bounds: bounds}}
 }
 
+// With returns a histogram of the same metric that has attributes.
+func (h Histogram) With(labels *Labels) Histogram {
+	h.place.Labels = labels
+	return h
+}
+
 // OnCPU returns one CPU's share, which is treated as CountOnCPU treats a counter's.
 func (h Histogram) OnCPU(cpu int, isFirst bool) Histogram {
 	h.place = h.out.onCPU(h.place, cpu, isFirst)

@@ -35,6 +35,11 @@ type node struct {
 	problems []error
 	// lateFailures has the subjects of the failures of a read that took the whole timeout, until those are tried again.
 	lateFailures []string
+
+	// sampling is nil unless the source is being sampled.
+	sampling *sampling
+	// sampleFailure is that of a sample since the last collection, if one has failed.
+	sampleFailure error
 }
 
 func (e *Engine) newNode(parent *node, source *Source) *node {
@@ -130,13 +135,29 @@ func (n *node) remove() {
 	}
 }
 
+// closeSource leaves the closing to a sample of the source, if one is running.
 func (n *node) closeSource() {
+	sampling := n.sampling
+	n.stopSampling()
+	if sampling != nil && sampling.running {
+		sampling.closesSource = true
+		return
+	}
+	n.close(n.source)
+}
+
+func (n *node) close(source *Source) {
 	defer func() {
 		if reason := recover(); reason != nil {
-			n.health.countError(panicError(n.source, reason))
+			n.health.countError(panicError(source, reason))
 		}
 	}()
-	if n.source.Close != nil {
-		n.source.Close()
+	if source.Close != nil {
+		source.Close()
 	}
+}
+
+// owns reports whether a task is the source's read or its sample.
+func (n *node) owns(task *schedule.Task) bool {
+	return task == n.task || n.sampling != nil && task == n.sampling.task
 }

@@ -39,6 +39,7 @@ type Output struct {
 
 	deferred      bool
 	repeatsParent bool
+	keepsSampling bool
 	overflowed    bool
 }
 
@@ -50,6 +51,7 @@ func (o *Output) reset() {
 	o.notes = o.notes[:0]
 	o.deferred = false
 	o.repeatsParent = false
+	o.keepsSampling = false
 	o.overflowed = false
 }
 
@@ -61,6 +63,9 @@ func (o *Output) Child(source *Source) {
 	if source.Schedule.Rank < schedule.First || source.Schedule.Rank > schedule.Last {
 		panic("no such rank")
 	}
+	if source.Sample != nil && source.Schedule.Lane == nil {
+		panic("a source that is sampled needs a lane")
+	}
 	o.children = append(o.children, source)
 }
 
@@ -69,6 +74,9 @@ func (o *Output) Defer() { o.deferred = true }
 
 // RepeatParent has the source's parent read again, because this read has made more available to it.
 func (o *Output) RepeatParent() { o.repeatsParent = true }
+
+// KeepSampling has the source's Sample function called until its next read.
+func (o *Output) KeepSampling() { o.keepsSampling = true }
 
 // Begin starts a section: a run of values that fail together, as those of one file do.
 func (o *Output) Begin(labels *Labels, name string) {

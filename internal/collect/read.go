@@ -68,6 +68,7 @@ func (n *node) endRead(err error, began time.Time) schedule.Outcome {
 	if out.deferred {
 		return schedule.Skipped
 	}
+	n.setSampling(out.keepsSampling)
 
 	absent := fault.IsAbsent(err)
 	if !absent {

@@ -48,7 +48,10 @@ type Source struct {
 	// If it returns an error of absence, the source is not there, and all that it has not reported is gone.
 	// If it returns another error, its counters are held and its children stay.
 	Read func(*Output) error
-	// Close, if it is set, is called once no Read is running and none will.
+	// Sample, if it is set, is called once in each PeakPeriod after a Read that has called [Output.KeepSampling], until
+	// the next Read. It needs a Lane, which keeps the two from running at once. It notes values for Read to report.
+	Sample func() error
+	// Close, if it is set, is called once no Read or Sample is running and none will.
 	Close func()
 }
 

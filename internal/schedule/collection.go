@@ -75,11 +75,23 @@ func (s *Scheduler) advance() (pause time.Duration, done bool) {
 // isIdle reports whether the collection has nothing left to start or to wait for.
 func (s *Scheduler) isIdle(now time.Time) bool {
 	for _, t := range s.running {
-		if now.Sub(t.startedAt) < s.waitLimit(t) {
+		if now.Sub(t.startedAt) < s.waitLimit(t) && t.isAwaited(now) {
 			return false
 		}
 	}
 	return s.ready.isEmpty()
+}
+
+// isAwaited reports whether a collection has any use for the end of a running read. With enough devices some sample is
+// always running, so to wait for them all would take until the deadline.
+func (t *Task) isAwaited(now time.Time) bool {
+	settings := t.startedWith
+	if settings.Access != Sample {
+		return true
+	}
+	blocksLane := settings.Lane != nil && !settings.Lane.waiting.isEmpty()
+	blocksGate := settings.Gate != nil && !settings.Gate.waiting.isEmpty() && now.Sub(t.startedAt) >= slowAfter
+	return blocksLane || blocksGate
 }
 
 // waitLimit returns the age up to which collections wait for a running read. So a read that hangs delays one collection, not each.

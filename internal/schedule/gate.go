@@ -25,7 +25,14 @@ const (
 	// Risky tasks harm the whole host if they hang, as a call does that holds the RTNL lock. They pass only after the
 	// device has answered in the running collection, and not while any of its reads is stuck or a Probe is slow.
 	Risky
+	// Sample tasks are small reads that [Scheduler.TryRun] makes many times a second. They do not pass while any read of
+	// the device is stuck, or its last has failed late. One that is stuck closes the gate as a Probe does, but one that
+	// is answered shows nothing. They take no slot, and a collection waits for one only if it is in the way.
+	Sample
 )
+
+// asksOnlyTheDevice reports whether a read that hangs shows that the device itself does. Others may wait for a lock of the host.
+func (a Access) asksOnlyTheDevice() bool { return a == Probe || a == Sample }
 
 // mayPass reports whether the task's gate lets it start now.
 func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
@@ -38,13 +45,16 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 		return false
 	}
 	if access == Ordinary {
-		return gate.lateFailure == nil || gate.lateFailure.startedWith.Access != Probe
+		return gate.lateFailure == nil || !gate.lateFailure.startedWith.Access.asksOnlyTheDevice()
+	}
+	if access == Sample {
+		return gate.lateFailure == nil
 	}
 	if gate.lateFailure != nil || s.collection == 0 || gate.answeredIn != s.collection {
 		return false
 	}
 	for _, other := range s.running {
-		if other.startedWith.Gate == gate && other.startedWith.Access == Probe && now.Sub(other.startedAt) >= slowAfter {
+		if other.startedWith.Gate == gate && other.startedWith.Access.asksOnlyTheDevice() && now.Sub(other.startedAt) >= slowAfter {
 			return false
 		}
 	}
@@ -59,8 +69,7 @@ func (s *Scheduler) stuckAtGate(t *Task, now time.Time) *Task {
 		return nil
 	}
 	for _, other := range s.running {
-		// An ordinary read may be stuck on a lock of the host, so only a probe shows that the device itself is.
-		matters := access == Risky || other.startedWith.Access == Probe
+		matters := access != Ordinary || other.startedWith.Access.asksOnlyTheDevice()
 		if other.startedWith.Gate == gate && matters && s.isStuck(other, now) {
 			return other
 		}
@@ -81,8 +90,14 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 			gate.probe = t
 		}
 	}
-	// A risky read is no proof, as drivers answer some of those from a cache.
-	if outcome != Skipped && access != Risky {
+	switch {
+	case access == Sample && t.failedLate:
+		gate.lateFailure = t
+	case access == Sample && t.took < slowAfter:
+		return // It has kept nobody waiting.
+	case access == Sample, access == Risky, outcome == Skipped:
+		// These prove nothing. Drivers answer some risky reads from a cache.
+	default:
 		gate.lateFailure = nil
 		if t.failedLate {
 			gate.lateFailure = t

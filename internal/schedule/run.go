@@ -49,7 +49,7 @@ func (s *Scheduler) startNext(now time.Time) *Task {
 func (s *Scheduler) slotsInUse(now time.Time) int {
 	count := 0
 	for _, t := range s.running {
-		if now.Sub(t.startedAt) < slowAfter {
+		if now.Sub(t.startedAt) < slowAfter && t.startedWith.Access != Sample {
 			count++
 		}
 	}
@@ -128,7 +128,7 @@ func (s *Scheduler) finish(t *Task, outcome Outcome, wantsNext bool) (next *Task
 }
 
 // TryRun runs a task that is in no tree on the caller's goroutine, during a collection or between two. It does so only
-// if the task's lane is free and its gate open, and reports whether it did. Collections treat the read as one of their own.
+// if the task's lane is free and its gate open, and reports whether it did. It is for tasks whose Access is [Sample].
 func (s *Scheduler) TryRun(t *Task) bool {
 	if !s.tryStart(t) {
 		return false

@@ -96,9 +96,9 @@ func (sampler) Run() Outcome {
 func TestLaneWorksOutsideACollection(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSimulation(t)
-		settings := Settings{Lane: new(Lane)}
-		counters := s.add(nil, settings)
-		sample := NewTask(sampler{}, settings)
+		lane := new(Lane)
+		counters := s.add(nil, Settings{Lane: lane})
+		sample := NewTask(sampler{}, Settings{Lane: lane, Access: Sample})
 
 		go s.scheduler.TryRun(sample)
 		synctest.Wait()
@@ -117,6 +117,23 @@ func TestLaneWorksOutsideACollection(t *testing.T) {
 		if !s.scheduler.TryRun(sample) {
 			t.Error("no sample was taken in a free lane")
 		}
+	})
+}
+
+func TestSamplesThatAreInNobodysWayDelayNoCollection(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t)
+		counters := s.add(nil, Settings{Lane: new(Lane)})
+		for range 2 * slotCount {
+			go s.scheduler.TryRun(NewTask(sampler{}, Settings{Lane: new(Lane), Gate: new(Gate), Access: Sample}))
+		}
+		synctest.Wait()
+		s.collect(timeout)
+		s.wantState(counters, Fresh)
+		if took := time.Since(s.began); took != 0 {
+			t.Errorf("the collection took %v", took)
+		}
+		time.Sleep(time.Second)
 	})
 }
 

@@ -119,11 +119,11 @@ func TestEveryMetricAppearsOrTheManualSaysWhoHasIt(t *testing.T) {
 	port.HoldQP()
 	port.PlugModule(transceivertest.Healthy(transceivertest.SFF8636).Memory())
 
-	a := startAgent(t, "otelrdma run --optics --owners --per-cpu --unsafe-reads")
+	a := startAgent(t, "otelrdma run --optics --owners --per-cpu --unsafe-reads --peaks 100ms")
 	var points testkit.Points
-	guest.Until(t, "the owners have been read, which is done in the background", func() bool {
+	guest.Until(t, "the owners and the peaks have been read, which is done in the background", func() bool {
 		points = a.next()
-		return len(points.Select("owner.* "+port.Device())) > 0
+		return len(points.Select("owner.* "+port.Device())) > 0 && len(points.Select("port.utilization")) > 0
 	})
 
 	lacking := map[string]bool{}

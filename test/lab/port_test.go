@@ -139,7 +139,7 @@ func TestFailingFirmwareIsHeldAndLeftAlone(t *testing.T) {
 		l.collect(0)
 		failing := port.Commands()
 		healthy := ports[1].Commands()
-		if want := 29 + temperatures().Total(); failing.Total() != 0 || healthy.Total() != want {
+		if want := 27 + temperatures().Total(); failing.Total() != 0 || healthy.Total() != want {
 			t.Errorf("the failing port got %v and the healthy one %v, want 0 and %d commands", failing, healthy, want)
 		}
 		l.log.Want(t, "mlx5_0")

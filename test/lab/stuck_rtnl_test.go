@@ -103,6 +103,8 @@ func TestStuckFirmwareDoesNotHoldRTNL(t *testing.T) {
 			if ethtoolCalls.Count() == 0 {
 				t.Fatal("the calls of a healthy collection were not counted")
 			}
+			// The state is asked for only if the netdev shows a change.
+			guest.Sh(t, "ip link set dev %s promisc on", port.Netdev())
 			hang(guest.PortSpeed, port)
 			guest.Until(t, "the read of the link is late", func() bool {
 				l.collect(0)

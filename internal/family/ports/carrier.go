@@ -121,7 +121,7 @@ func (r *carrierReader) readSpeeds() error {
 
 func (r *carrierReader) reportSpeeds(out *collect.Output) {
 	labels := r.labels(out)
-	reportSpeed(out, r.metrics.speed, labels, r.speed)
+	r.reportPortSpeed(out, labels, r.speed)
 	for i, speed := range r.memberSpeeds {
 		reportSpeed(out, r.metrics.memberSpeed, labels.Text(semconv.InterfaceKey, r.carrier.Members[i]), speed)
 	}

@@ -21,6 +21,8 @@ type counterReader struct {
 	reader   *rdma.Port
 	files    standardFiles
 	hardware *hardwareMap
+	// peaks is nil if none are wanted.
+	peaks *peakReader
 
 	// These are its children. The last two are nil for all ports but one, and if there is nothing to read.
 	linkSource    *collect.Source
@@ -69,8 +71,17 @@ func (d *device) newPort(plan portPlan, driver *driver) *collect.Source {
 	}
 
 	source := r.newPortSource("counters", settings, r.read)
-	source.Close = r.reader.Close
+	source.Close = r.close
+	r.peaks = r.newPeakReader()
+	if r.peaks != nil {
+		source.Sample = r.peaks.sample
+	}
 	return source
+}
+
+func (r *counterReader) close() {
+	r.reader.Close()
+	r.peaks.close()
 }
 
 // hasHardwareCounters is false for an uplink and for an unused port. They list hardware counters like any other port,
@@ -110,6 +121,9 @@ func (r *counterReader) read(out *collect.Output) error {
 		r.noteBoundSets(out, len(hardware.counters))
 	}
 
+	if r.peaks != nil {
+		r.peaks.report(out, labels, standard, hardware)
+	}
 	r.addChildren(out)
 	return nil
 }

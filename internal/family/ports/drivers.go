@@ -7,6 +7,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/series"
+	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -24,6 +25,10 @@ type driver struct {
 	countsNoTraffic bool
 	// trafficWraps is set if the traffic in counters/ has 32 bits and wraps. With other drivers it stops at its maximum.
 	trafficWraps bool
+	// hasCurrentTraffic is set if the driver fetches the bytes among its hardware counters anew for each read, with one
+	// firmware command at most. They can then be sampled for peaks. bnxt_re gives what its adapter last wrote to memory,
+	// and efa sends four commands.
+	hasCurrentTraffic bool
 
 	// The next four are lists of globs, in the form that [matches] takes.
 
@@ -51,6 +56,26 @@ type metricFeed struct {
 
 func (f metricFeed) isTraffic() bool {
 	return f.metricName == semconv.PortIO || f.metricName == semconv.PortPackets
+}
+
+// spellingIn returns the first spelling of which any name is among counters, or nil.
+func (f metricFeed) spellingIn(counters []rdma.Counter) []string {
+	for _, spelling := range f.spellings {
+		if slices.ContainsFunc(counters, func(c rdma.Counter) bool { return slices.Contains(spelling, c.Name) }) {
+			return spelling
+		}
+	}
+	return nil
+}
+
+// spellingOf is spellingIn for the driver's feed of one metric and direction.
+func (d *driver) spellingOf(metricName, direction string, counters []rdma.Counter) []string {
+	for _, f := range d.feeds {
+		if f.metricName == metricName && f.direction == direction {
+			return f.spellingIn(counters)
+		}
+	}
+	return nil
 }
 
 // feed takes each spelling as one name, or as several with " + " between them. A name may hold spaces.

@@ -15,13 +15,6 @@ const (
 	nvidiaDriver   = "proc/driver/nvidia"
 )
 
-func wantReads(t *testing.T, k *testkit.Kernel, fragment string, want int) {
-	t.Helper()
-	if got := k.Reads(fragment); got != want {
-		t.Errorf("%d reads of %s, want %d", got, fragment, want)
-	}
-}
-
 func TestWhenGPUsAreRead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k, first, second := hostWithGPUs()

@@ -52,16 +52,10 @@ type activeFeed struct {
 	chosen []string
 }
 
-// chooseSpelling chooses the first spelling of which any name is among counters, unless one has been chosen before.
+// chooseSpelling chooses the spelling that counters have, unless one has been chosen before.
 func (f *activeFeed) chooseSpelling(counters []rdma.Counter) {
-	if f.chosen != nil {
-		return
-	}
-	for _, spelling := range f.spellings {
-		if slices.ContainsFunc(counters, func(c rdma.Counter) bool { return slices.Contains(spelling, c.Name) }) {
-			f.chosen = spelling
-			return
-		}
+	if f.chosen == nil {
+		f.chosen = f.spellingIn(counters)
 	}
 }
 

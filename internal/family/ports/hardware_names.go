@@ -72,8 +72,9 @@ var bnxt = &driver{
 // irdma (hw/irdma/verbs.c) extends the hardware's narrower counters to 64 bits (irdma_update_stats in ctrl.c).
 // With its third generation it dropped the prefixes "tcp" and "iw", and added names that hold spaces.
 var irdma = &driver{
-	name:  "irdma",
-	buses: []string{"irdma", "ice", "i40e", "idpf"},
+	name:              "irdma",
+	buses:             []string{"irdma", "ice", "i40e", "idpf"},
+	hasCurrentTraffic: true,
 	growing: `ip[46]In* ip[46]Out* tcp*Segs tcpIn*Errors iw*Rdma* cnpSent cnpHandled cnpIgnored [RT]xUDP RxECNMrkd rxVlanErrors
 
 		InSegs OutSegs RetransSegs InOptErrors InProtoErrors InRdma* OutRdma* RdmaBnd RdmaInv
@@ -147,8 +148,9 @@ var efa = &driver{
 // erdma (hw/erdma/erdma_verbs.c) has no counters in Linux 6.1. Alibaba's own driver puts "hw_" before the hardware's
 // counters, and also counts connections, commands and verbs.
 var erdma = &driver{
-	name:  "erdma",
-	buses: []string{"erdma"},
+	name:              "erdma",
+	buses:             []string{"erdma"},
+	hasCurrentTraffic: true,
 	growing: `[rt]x_*_cnt
 		hw_*_cnt listen_*_cnt accept_*_cnt reject_*cnt connect_*_cnt cmdq_*_cnt erdma_aeq_*_cnt verbs_*_cnt`,
 	feeds: []metricFeed{
@@ -213,8 +215,9 @@ var cxgb4 = &driver{
 
 // rxe (sw/rxe/rxe_hw_counters.c) counts no bytes in Linux 6.12.
 var rxe = &driver{
-	name:  "rxe",
-	buses: []string{"rdma_rxe"},
+	name:              "rxe",
+	buses:             []string{"rdma_rxe"},
+	hasCurrentTraffic: true,
 	growing: `sent_pkts rcvd_pkts sent_bytes rcvd_bytes duplicate_request out_of_seq_request rcvd_rnr_err send_rnr_err
 		rcvd_seq_err ack_deferred retry_exceeded_err retry_rnr_exceeded_err completer_retry_err send_err link_downed
 		rdma_sends rdma_recvs`,

@@ -78,3 +78,11 @@ func wantOwnerFinding(t *testing.T, k host.Kernel, verdict doctor.Verdict, subje
 		t.Errorf("want one %s about %q with the remedy %q, got %+v", verdict, subject, remedy, findings)
 	}
 }
+
+// wantReads checks how often anything whose name contains the fragment has been read.
+func wantReads(t *testing.T, k *testkit.Kernel, fragment string, want int) {
+	t.Helper()
+	if got := k.Reads(fragment); got != want {
+		t.Errorf("%d reads of %s, want %d", got, fragment, want)
+	}
+}

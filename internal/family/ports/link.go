@@ -92,6 +92,7 @@ func (r *linkReader) read(out *collect.Output) error {
 		r.netdevFiles = r.openNetdevFiles(r.carrier)
 	}
 	r.status = status
+	r.isDown.Store(status.State == rdma.StateDown)
 
 	labels := r.labels(out)
 	gotAnyAnswer := err == nil || status.State != rdma.StateUnknown || r.rate != (rdma.Rate{})
@@ -108,7 +109,7 @@ func (r *linkReader) read(out *collect.Output) error {
 	if r.canAskCarrier() {
 		r.addCarrier(out)
 	} else {
-		reportSpeed(out, r.metrics.speed, labels, r.rate.BitsPerSecond)
+		r.reportPortSpeed(out, labels, r.rate.BitsPerSecond)
 	}
 	if result.isOld {
 		out.BeginRepeated("state", r.statusReader.readAt)

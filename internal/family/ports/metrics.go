@@ -10,6 +10,8 @@ import (
 type metrics struct {
 	// These come from a port's counters.
 	io, packets, saturated, enabled, hardwareCounter, hardwareGauge *collect.Metric
+	// These come from samples of its traffic.
+	peak, utilization *collect.Metric
 	// These describe a port's link.
 	up, state, physicalState, speed, memberSpeed, portInfo *collect.Metric
 	// These describe its addresses and its netdevs.
@@ -41,6 +43,9 @@ func newMetrics() metrics {
 		enabled:         collect.Named(semconv.PortCounterEnabled),
 		hardwareCounter: collect.Named(semconv.PortHardwareCounter),
 		hardwareGauge:   collect.Named(semconv.PortHardwareGauge),
+
+		peak:        collect.Named(semconv.PortIOPeak),
+		utilization: collect.Named(semconv.PortUtilization),
 
 		up:            collect.Named(semconv.PortUp),
 		state:         collect.Named(semconv.PortState),

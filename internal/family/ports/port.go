@@ -30,12 +30,17 @@ type port struct {
 	// filesWereRepeated is set if the last read has left files of counters/ for the next slow round.
 	filesWereRepeated atomic.Bool
 
-	// The source of the port's state sets the next two for that of its counters.
+	// The source of the port's state sets the next three for that of its counters.
 
 	// filesOutdated is set when the link has changed. All files of counters/ are then read at once.
 	filesOutdated atomic.Bool
 	// netdevShowsFlaps is set while an Ethernet port's netdevs are watched, so that link_downed need not be.
 	netdevShowsFlaps atomic.Bool
+	// isDown is set while the port is known to carry no traffic.
+	isDown atomic.Bool
+
+	// bytesPerSecond is the speed that was last reported, or 0 if none is known.
+	bytesPerSecond atomic.Uint64
 
 	// lastQoS has the last settings of each netdev, and lastQoSRound the host's qosRound when they were last asked for.
 	// Their users all run in the lane of the RTNL lock, and so need no lock.
@@ -47,6 +52,12 @@ type port struct {
 
 func (p *port) labels(out *collect.Output) *collect.Labels {
 	return p.device.labels(out).Int(semconv.PortNumberKey, p.Number)
+}
+
+// reportPortSpeed reports the speed of the port as a whole, and keeps it for the samples of its traffic.
+func (p *port) reportPortSpeed(out *collect.Output, labels *collect.Labels, bitsPerSecond uint64) {
+	p.bytesPerSecond.Store(bitsPerSecond / 8)
+	reportSpeed(out, p.metrics.speed, labels, bitsPerSecond)
 }
 
 // newPortSource returns a source whose key is, for example, "state of port 1".

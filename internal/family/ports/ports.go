@@ -7,7 +7,7 @@
 //	│ └ their UUIDs                      gpu_uuids.go
 //	└ device, PCIe errors, uverbs node   device.go
 //	  ├ health reporters                 reporters.go
-//	  ├ counters of a port               counters.go
+//	  ├ counters and peaks of a port     counters.go, peaks.go
 //	  │ ├ state and addresses            link.go, status.go
 //	  │ │ ├ physical layer, by IPoIB     ipoib.go
 //	  │ │ ├ neighbors                    neighbor.go, neighbor_lldp.go
@@ -71,6 +71,11 @@ func sources(env *collect.Env) []*collect.Source {
 	}
 	env.RuleOutUnless(env.PerCPU, m.interrupts)
 	env.RuleOutUnless(env.UnsafeReads, m.deviceCounter, m.deviceGauge)
+	env.RuleOutUnless(env.PeakPeriod > 0, m.peak, m.utilization)
+	if env.Wants(m.peak, m.utilization) {
+		// The traffic of each collection shows whether the device answers, and a sample is compared with the speed.
+		env.AlsoRead(m.io, m.speed)
+	}
 
 	name, selected := firstSelectedFamily(env)
 	if !selected {

@@ -66,9 +66,7 @@ func (h slowHost) after(pause time.Duration, lines ...string) {
 func (h slowHost) wantReads(count int, fragments ...string) {
 	h.t.Helper()
 	for _, fragment := range fragments {
-		if got := h.Reads(fragment); got != count {
-			h.t.Errorf("%s was read %d times, want %d", fragment, got, count)
-		}
+		wantReads(h.t, h.Kernel, fragment, count)
 	}
 }
 

@@ -52,18 +52,33 @@ func (r *statusReader) read() (statusResult, error) {
 	}
 
 	r.last, r.lastErr = r.reader.Status()
-	// Only the answer says what to watch. The first mark therefore comes after it, and needs another.
-	if r.lastErr == nil && (r.slow.isOn() || r.followsNetdev()) && r.chooseNetdevs() {
-		r.mark = r.appendMark(r.mark[:0])
-		if len(r.mark) > 0 {
-			r.last, r.lastErr = r.reader.Status()
-		}
-	}
+	r.watch()
 	r.netdevShowsFlaps.Store(len(r.mark) > 0 && !r.isInfiniBand())
 	r.timer.restart()
 	// The state may change a moment after the mark, so a change has it read until the link is quiet.
 	r.slow.noteRead(&r.slowValue, markChanged)
 	return statusResult{Status: r.last, markChanged: markChanged}, r.lastErr
+}
+
+// watch decides from the last answer what the mark is made of. If that has changed, the new mark has come after the
+// answer, and needs another.
+func (r *statusReader) watch() {
+	couldRepeat := r.lastErr == nil && r.firmwareAnswers.Load() && (r.slow.isOn() || r.followsNetdev())
+	if !couldRepeat {
+		r.isWatching = false
+		r.mark = r.mark[:0]
+		return
+	}
+	netdevs := r.findNetdevs()
+	if r.isWatching && slices.Equal(netdevs, r.netdevs) {
+		return
+	}
+	r.isWatching = true
+	r.netdevs = netdevs
+	r.mark = r.appendMark(r.mark[:0])
+	if len(r.mark) > 0 {
+		r.last, r.lastErr = r.reader.Status()
+	}
 }
 
 func (r *statusReader) isInfiniBand() bool { return r.last.LinkLayer == "InfiniBand" }
@@ -108,15 +123,6 @@ func (r *statusReader) appendMark(empty []byte) []byte {
 		}
 	}
 	return mark
-}
-
-// chooseNetdevs decides from the last answer what the mark is made of, and reports whether that has changed.
-func (r *statusReader) chooseNetdevs() (changed bool) {
-	netdevs := r.findNetdevs()
-	changed = !r.isWatching || !slices.Equal(netdevs, r.netdevs)
-	r.isWatching = true
-	r.netdevs = netdevs
-	return changed
 }
 
 func (r *statusReader) findNetdevs() []string {

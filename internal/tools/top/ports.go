@@ -20,6 +20,7 @@ const portTransmitWait = semconv.PortPrefix + "xmit_wait"
 // The layout of the table. The history takes the width that the other columns leave, if that is enough to be of use.
 const (
 	portColumns     = "%s %-6s %5s %8s %8s %4s"
+	peakColumn      = " %5s"
 	minNameWidth    = 8
 	minHistoryWidth = len("HISTORY")
 )
@@ -70,14 +71,25 @@ func (p port) transmitWaits() rates.List {
 	return p.Named(portTransmitWait)
 }
 
+// peak is the highest rate of the last minute in either direction, in bytes a second.
+func (p port) peak() rates.Number {
+	var peak rates.Number
+	for _, s := range p.Named(semconv.PortIOPeak) {
+		peak = peak.Max(rates.Known(s.Float))
+	}
+	return peak
+}
+
 // portLayout has what all rows of the table agree on.
 type portLayout struct {
 	nameWidth, historyWidth int
 	congestion              []congestionColumn
+	// hasPeaks is set if the traffic of any port is sampled.
+	hasPeaks bool
 }
 
 func newPortLayout(ports []port, gone []*device, width int) portLayout {
-	var layout portLayout
+	layout := portLayout{hasPeaks: slices.ContainsFunc(ports, func(p port) bool { return p.peak().Known })}
 	for _, column := range congestionColumns {
 		if slices.ContainsFunc(ports, func(p port) bool { return len(column.series(p)) > 0 }) {
 			layout.congestion = append(layout.congestion, column)
@@ -100,6 +112,9 @@ func newPortLayout(ports []port, gone []*device, width int) portLayout {
 
 func (l portLayout) heading() Line {
 	row := fmt.Sprintf(portColumns, pad("PORT", l.nameWidth), "STATE", "SPEED", "RECEIVE", "TRANSMIT", "LOAD")
+	if l.hasPeaks {
+		row += fmt.Sprintf(peakColumn, "PEAK")
+	}
 	if l.historyWidth > 0 {
 		row += " " + pad("HISTORY", l.historyWidth)
 	}
@@ -224,6 +239,9 @@ func (p port) row(layout portLayout, findings []check.Finding) Line {
 
 	row := fmt.Sprintf(portColumns, pad(p.Name(), layout.nameWidth), state, speed.Times(8).Short(),
 		traffic.format(semconv.Receive), traffic.format(semconv.Transmit), load)
+	if layout.hasPeaks {
+		row += fmt.Sprintf(peakColumn, p.peak().Times(8).Short())
+	}
 	if layout.historyWidth > 0 {
 		var history []float64
 		if traffic.Rate().Known { // Otherwise old bars would pass for the latest.
