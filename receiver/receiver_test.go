@@ -99,6 +99,10 @@ func TestConfig(t *testing.T) {
 		"expected_speed: NDR":               "expected_speed",
 		"expected_ports: -8":                "expected ports",
 		"expected_firmware: ['22.*, 28.*']": "one for each version",
+		"peaks: 10":                         "peaks is only 10ns",
+		"peaks: 5ms":                        "from 10ms to 30s, not 5ms",
+		"slow_interval: 120":                "slow_interval is only 120ns",
+		"slow_interval: -1m":                "slow interval must be 0",
 		"read_timeout: -1s":                 "read timeout must be positive",
 	} {
 		if _, err := load(yaml); err == nil || !strings.Contains(err.Error(), want) {

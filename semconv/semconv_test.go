@@ -22,7 +22,8 @@ func TestCatalogue(t *testing.T) {
 			t.Errorf("%s: no output has up-down counters of floats", m.Name)
 		}
 		translated := manual.PrometheusName(m)
-		if strings.HasSuffix(translated, "_ratio") != strings.HasSuffix(m.Name, ".utilization") {
+		// Prometheus gives only gauges this suffix.
+		if strings.HasSuffix(translated, "_ratio") != (strings.HasSuffix(m.Name, ".utilization") && m.Kind == semconv.Gauge) {
 			t.Errorf("%s becomes %s", m.Name, translated)
 		}
 		// OpenMetrics names a counter without its suffix, and a histogram has three.

@@ -29,7 +29,7 @@ spec:
         - name: otelrdma
           image: otelrdma:0.1.0 # Build it with deploy/Dockerfile, and push it to your registry.
           imagePullPolicy: IfNotPresent
-          args: [run, "--listen=127.0.0.1:9464"]
+          args: [run, "--listen=127.0.0.1:9464", --slow-interval=2m]
           env:
             - name: OTELRDMA_NODE_NAME
               valueFrom:

@@ -64,6 +64,8 @@ func TestWrongValuesAreRefused(t *testing.T) {
 		"neighbors=true":                   "'/neighbors': got boolean, want object",
 		"port=http":                        "'/port': got string, want integer",
 		"intervalSeconds=120":              "'/intervalSeconds': maximum: got 120, want 60",
+		"slowInterval=120":                 "'/slowInterval'",
+		"peaks=often":                      "'/peaks'",
 		"expected.speed=fast":              "'/expected/speed'",
 		"expected.speed=4xNDR":             "'/expected/speed'",
 		"expected.ports=eight":             "'/expected/ports'",
@@ -122,7 +124,7 @@ tolerations:
 		daemonSet := manifest.Only(t, render(t, chart, tc.arguments...), "DaemonSet")
 		pod := daemonSet.Pod(t)
 		arguments, variables := pod.Command(t, "gpu-07", "fd00::7")
-		wantEqual(t, name, []string{"run", "--listen=[fd00::7]:9464", "--max-series", "5000000"}, arguments)
+		wantEqual(t, name, []string{"run", "--listen=[fd00::7]:9464", "--slow-interval=2m", "--max-series", "5000000"}, arguments)
 		wantEqual(t, name, []string{
 			"OTELRDMA_EXPECTED_FIRMWARE=28.43.*", "OTELRDMA_EXPECTED_PORTS=8", "OTELRDMA_EXPECTED_SPEED=" + tc.speed,
 			"OTELRDMA_NODE_NAME=gpu-07", "OTELRDMA_RDS_PEERS=true", "POD_IP=fd00::7",
@@ -131,6 +133,14 @@ tolerations:
 		wantEqual(t, name, map[string]string{"kubernetes.io/os": "linux", "rdma": "true"}, pod.NodeSelector)
 		wantEqual(t, name, "7", daemonSet.Template(t).Metadata.Labels["rack"])
 	}
+}
+
+func TestSlowIntervalAndPeaks(t *testing.T) {
+	t.Parallel()
+	pod := manifest.Only(t, render(t, chart, "--set", "slowInterval=0,peaks=10ms"), "DaemonSet").Pod(t)
+	arguments, variables := pod.Command(t, "gpu-07", "192.0.2.7")
+	wantEqual(t, "arguments", []string{"run", "--listen=[192.0.2.7]:9464"}, arguments)
+	wantEqual(t, "variables", []string{"OTELRDMA_NODE_NAME=gpu-07", "OTELRDMA_PEAKS=10ms", "POD_IP=192.0.2.7"}, variables)
 }
 
 func TestImagesByDigest(t *testing.T) {

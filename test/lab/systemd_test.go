@@ -59,10 +59,7 @@ func (s *systemd) serve(settings ...string) (testkit.Points, string) {
 	guest.Must(s.t, os.WriteFile("/etc/default/otelrdma", []byte(strings.Join(settings, "\n")), 0o640))
 	before := len(s.Exports())
 	guest.Sh(s.t, "rm -f %s; %[2]s systemctl daemon-reload; %[2]s systemctl start otelrdma", serviceLog, s.enter)
-	guest.Until(s.t, "the service runs", func() bool {
-		log, _ := os.ReadFile(serviceLog)
-		return len(log) > 0
-	})
+	guest.Until(s.t, "the service has exported", func() bool { return len(s.Exports()) > before })
 	if result := guest.Sh(s.t, "%[1]s systemctl stop otelrdma; %[1]s systemctl show -P Result otelrdma", s.enter); result != "success" {
 		s.t.Errorf("the service ended with %s", result)
 	}
@@ -86,6 +83,10 @@ func TestUnitsUnderSystemd(t *testing.T) {
 	points, messages := s.serve()
 	wantWhatRootGets(t, asRoot(""), points, messages, "nothing")
 	points.Want(t, "port.counter.enabled mlx5_1 cc_rx_ce_pkts -> 1")
+
+	if age := points.One(t, "reader.age port mlx5_0"); age.Float == 0 {
+		t.Error("the last export read everything again, so the unit has set no slow interval")
+	}
 
 	// What the sandbox forbids must not end the process.
 	points, messages = s.serve("OTELRDMA_EBPF=true", "OTELRDMA_PER_CPU=true")

@@ -36,6 +36,13 @@ expected:
 # How often a node is scraped, or exports. The alerts need that at least once a minute.
 intervalSeconds: 30
 
+# What is costly and rarely moves is read only this often, which spares the adapters' firmware. A link that goes down
+# still shows at once. 0 reads everything every time.
+slowInterval: 2m
+
+# Samples each port's traffic this often, from 10ms to 30s, to show its bursts. docs/sampling.md gives the cost.
+peaks: 0
+
 # The agent is in the node's network, so this port is taken on each node. If the agent is scraped, it is open on the
 # node's address. Otherwise it is open on loopback, for the probe alone.
 port: 9464

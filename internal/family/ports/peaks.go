@@ -75,6 +75,8 @@ func (r *peakReader) report(out *collect.Output, portLabels *collect.Labels, sta
 		}
 		if meter.HasUtilization() {
 			r.reportUtilization(out, labels, meter)
+		} else {
+			out.Hold() // The series may be there from before the device was registered anew.
 		}
 	}
 }

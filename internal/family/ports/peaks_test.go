@@ -133,7 +133,7 @@ func TestASampleThatIsStuckCountsAsAReadThatIs(t *testing.T) {
 			t.Errorf("the collection waited for %v", took)
 		}
 		time.Sleep(time.Second)
-		wantReads(t, k, "mlx5_0/ports", 0)
+		wantReads(t, k, "mlx5_0/ports/1/", 0)
 		c.Log.Want(t, "mlx5_0")
 
 		release()

@@ -10,7 +10,7 @@ import (
 )
 
 // harmlessMetrics are the counters of the catalogue that count no errors, other than mlx5's. They go without "rdma.".
-const harmlessMetrics = `port.io port.packets port.unicast_* port.multicast_* port.priority.io port.priority.packets device.interrupts
+const harmlessMetrics = `port.io port.packets port.unicast_* port.multicast_* port.priority.io port.priority.packets device.interrupts port.utilization.samples
 	port.xmit_wait port.cnp.packets port.ecn_marks port.priority.ecn_marks port.phy.buffer_almost_full
 	port.pause.frames port.pause.time port.pause.transitions port.phy.pause_frames
 	port.phy.received_bits port.phy.corrected_bits port.phy.lane_errors`

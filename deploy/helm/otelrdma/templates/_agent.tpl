@@ -6,6 +6,10 @@
 {{- else }}
 - --listen=127.0.0.1:{{ int .Values.port }}
 {{- end }}
+{{- /* This is a flag, so that a top run by "kubectl exec" reads everything at once. */}}
+{{- with .Values.slowInterval }}
+- --slow-interval={{ . }}
+{{- end }}
 {{- if .Values.webConfig.secretName }}
 {{- if eq (include "otelrdma.scraped" .) "gateway" }}
 {{- fail "webConfig protects the agents' port, but Prometheus would scrape the gateway; protect that with a NetworkPolicy, or with tls in gateway.exporter" }}
@@ -43,6 +47,9 @@
 {{- end -}}
 {{- if or .Values.neighbors.ethernet .Values.neighbors.infiniband -}}
 {{- $_ := set $env "OTELRDMA_NEIGHBORS" true -}}
+{{- end -}}
+{{- with .Values.peaks -}}
+{{- $_ := set $env "OTELRDMA_PEAKS" . -}}
 {{- end -}}
 {{- with .Values.expected.ports -}}
 {{- $_ := set $env "OTELRDMA_EXPECTED_PORTS" . -}}
