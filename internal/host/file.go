@@ -5,6 +5,9 @@ import (
 	"github.com/otelrdma/otelrdma/internal/text"
 )
 
+// usualSize is enough for any number, state or rate.
+const usualSize = 48
+
 // File is a small file that is read again and again. It stays open between reads while the Host may keep more files
 // open, and is tried less and less often if it keeps failing. It is not safe for concurrent use.
 type File struct {
@@ -55,7 +58,6 @@ func (f *File) Uint() (value uint64, err error) {
 }
 
 func (f *File) read() ([]byte, error) {
-	const usualSize = 48 // It is enough for any number, state or rate.
 	if f.buffer == nil {
 		f.buffer = make([]byte, usualSize)
 	}

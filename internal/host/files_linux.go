@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -64,6 +65,10 @@ func (d Descriptor) readAll(buffer []byte) ([]byte, error) {
 	return nil, ErrTooLarge
 }
 
+// scratch has the buffers for listings and links. Each collection has new goroutines, and with such a buffer on its
+// stack, each of those would have to grow.
+var scratch = sync.Pool{New: func() any { return new([unix.PathMax]byte) }}
+
 // at resolves a path to the arguments of a system call of the openat kind.
 func (l *Live) at(name string, call func(dir int, name string) error) error {
 	if rest, ok := strings.CutPrefix(name, "sys/"); ok && l.namespace.ID != 0 {
@@ -118,10 +123,17 @@ func (l *Live) List(name string) ([]Entry, error) {
 		return nil, err
 	}
 	defer dir.close()
+	return dir.list(func(entry Entry, _ bool) (Entry, bool) { return entry, true })
+}
+
+// list returns a directory's entries in the order of their names. Each has its inode's number as its ID, and passes
+// through review, which may change it or leave it out.
+func (d Descriptor) list(review func(entry Entry, isRegular bool) (reviewed Entry, keep bool)) ([]Entry, error) {
 	var entries []Entry
-	var buffer [4096]byte
+	buffer, _ := scratch.Get().(*[unix.PathMax]byte)
+	defer scratch.Put(buffer)
 	for len(entries) <= MaxEntries {
-		n, err := uninterrupted(func() (int, error) { return unix.Getdents(int(dir), buffer[:]) })
+		n, err := uninterrupted(func() (int, error) { return unix.Getdents(int(d), buffer[:]) })
 		if err != nil {
 			return nil, err
 		}
@@ -129,26 +141,30 @@ func (l *Live) List(name string) ([]Entry, error) {
 			slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
 			return entries, nil
 		}
-		entries = appendEntries(entries, buffer[:n])
+		for records := buffer[:n]; len(records) > 0; {
+			entry, isRegular, length := decodeEntry(records)
+			records = records[length:]
+			if entry.Name == "." || entry.Name == ".." {
+				continue
+			}
+			if reviewed, keep := review(entry, isRegular); keep {
+				entries = append(entries, reviewed)
+			}
+		}
 	}
 	return nil, ErrTooMany
 }
 
-// appendEntries decodes a run of struct linux_dirent64 (include/linux/dirent.h), which begins with the inode's number.
-func appendEntries(entries []Entry, records []byte) []Entry {
+// decodeEntry decodes a struct linux_dirent64 (include/linux/dirent.h), which begins with the inode's number.
+func decodeEntry(record []byte) (entry Entry, isRegular bool, length int) {
 	const (
 		lengthOffset = 16
+		typeOffset   = 18
 		nameOffset   = 19
 	)
-	for len(records) > 0 {
-		length := binary.NativeEndian.Uint16(records[lengthOffset:])
-		name := text.CString(records[nameOffset:length])
-		if string(name) != "." && string(name) != ".." {
-			entries = append(entries, Entry{Name: string(name), ID: binary.NativeEndian.Uint64(records)})
-		}
-		records = records[length:]
-	}
-	return entries
+	length = int(binary.NativeEndian.Uint16(record[lengthOffset:]))
+	entry = Entry{Name: string(text.CString(record[nameOffset:length])), ID: binary.NativeEndian.Uint64(record)}
+	return entry, record[typeOffset] == unix.DT_REG, length
 }
 
 // Identify implements Files.
@@ -170,7 +186,8 @@ func (l *Live) LinkName(name string) (string, error) {
 // LinkTarget returns all of a symbolic link's target. It is for questions, which decide what of it is recorded.
 func (l *Live) LinkTarget(name string) (target string, err error) {
 	err = l.at(name, func(dir int, name string) error {
-		var buffer [unix.PathMax]byte
+		buffer, _ := scratch.Get().(*[unix.PathMax]byte)
+		defer scratch.Put(buffer)
 		n, err := unix.Readlinkat(dir, name, buffer[:])
 		if err == nil {
 			target = string(buffer[:n])

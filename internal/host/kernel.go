@@ -52,6 +52,7 @@ type Wrapper interface{ Unwrap() Kernel }
 type Entry struct {
 	Name string `json:"name"`
 	// ID stays the same when the entry is renamed, and changes when it is removed and made again.
+	// In a tree of files, that change is certain only for a directory or a link.
 	ID uint64 `json:"id"`
 }
 

@@ -32,6 +32,34 @@ func TestLimits(t *testing.T) {
 	}
 }
 
+func TestATreeGivesAFileOfAnySize(t *testing.T) {
+	tree := Tree{Root: t.TempDir()}
+	for _, dir := range []string{"sys", "proc"} {
+		if err := os.Mkdir(filepath.Join(tree.Root, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		for _, size := range []int{0, 1, usualSize - 1, usualSize, usualSize + 1, 4096, 100_000} {
+			want := strings.Repeat("x", size)
+			if err := os.WriteFile(filepath.Join(tree.Root, dir, "file"), []byte(want), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			for _, buffer := range [][]byte{nil, make([]byte, 4096)} {
+				if got, err := tree.ReadFile(dir+"/file", buffer); string(got) != want || err != nil {
+					t.Errorf("%s: got %d of %d bytes, and %v", dir, len(got), size, err)
+				}
+			}
+		}
+	}
+}
+
+// The kernel says that such a file is empty, and gives at most a page of it at a time.
+func TestATreeGivesAllOfAFileOfARealProc(t *testing.T) {
+	got, err := Tree{Root: "/"}.ReadFile("proc/self/smaps", make([]byte, 1<<20))
+	if err != nil || !strings.Contains(string(got), "[stack]") {
+		t.Errorf("got %d bytes without the stack, and %v", len(got), err)
+	}
+}
+
 // keeping counts the descriptors that are handed out.
 type keeping struct {
 	Tree

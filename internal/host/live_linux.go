@@ -67,19 +67,6 @@ func runningRelease() string {
 	return string(text.CString(name.Release[:]))
 }
 
-// identifyCopy identifies a file in a Tree. It adds the time of the file's creation to the inode's number, because
-// ordinary file systems give a freed number to the next new file.
-func identifyCopy(path string) (uint64, error) {
-	var extended unix.Statx_t
-	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &extended)
-	if err == nil {
-		return extended.Ino<<32 ^ uint64(extended.Btime.Sec*1e9+int64(extended.Btime.Nsec)), nil
-	}
-	var plain unix.Stat_t
-	err = unix.Lstat(path, &plain)
-	return plain.Ino, err
-}
-
 // uninterrupted repeats a system call that a signal has cut short.
 func uninterrupted(call func() (int, error)) (int, error) {
 	for {

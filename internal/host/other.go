@@ -2,10 +2,7 @@
 
 package host
 
-import (
-	"errors"
-	"os"
-)
+import "errors"
 
 // Live is the running kernel. Only Linux has one, so no question is ever asked of it here.
 type Live struct{}
@@ -22,11 +19,6 @@ func OpenDirectory(root string) Kernel { return Tree{Root: root} }
 func descriptorLimit() int64 { return 0 }
 
 func runningRelease() string { return "" }
-
-func identifyCopy(path string) (uint64, error) {
-	_, err := os.Lstat(path)
-	return 0, withoutPath(err)
-}
 
 func readProcess(*Live, uint32, Process) (Process, error) { return Process{}, errors.ErrUnsupported }
 

@@ -1,10 +1,8 @@
 package host
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -26,55 +24,20 @@ func (t Tree) locate(path string) string {
 
 // ReadFile implements Files.
 func (t Tree) ReadFile(path string, buffer []byte) ([]byte, error) {
-	file, err := os.Open(t.locate(path))
+	content, err := readCopy(t.locate(path), buffer, strings.HasPrefix(path, "sys/"))
 	// A copy that was made from outside the host's namespaces has the files of init in place of self.
 	rest, isOwn := strings.CutPrefix(path, "proc/self/")
 	if isOwn && errors.Is(err, fs.ErrNotExist) {
-		file, err = os.Open(t.locate("proc/1/" + rest))
+		return readCopy(t.locate("proc/1/"+rest), buffer, false)
 	}
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
-		return nil, ErrTooLarge
-	}
-	content := bytes.NewBuffer(buffer[:0])
-	if _, err := content.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil {
-		return nil, withoutPath(err)
-	}
-	if content.Len() > MaxFileSize {
-		return nil, ErrTooLarge
-	}
-	return content.Bytes(), nil
+	return content, err
 }
 
 // List implements Files.
 func (t Tree) List(path string) ([]Entry, error) {
-	dir, err := os.Open(t.locate(path))
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer dir.Close()
-	names, err := dir.Readdirnames(MaxEntries + 1)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, withoutPath(err)
-	}
-	if len(names) > MaxEntries {
-		return nil, ErrTooMany
-	}
-	slices.Sort(names)
-	entries := make([]Entry, 0, len(names))
-	for _, name := range names {
-		if strings.HasPrefix(name, ".") {
-			continue // A file manager or an editor has left it there.
-		}
-		id, err := t.Identify(path + "/" + name)
-		if !fault.IsAbsent(err) {
-			entries = append(entries, Entry{Name: name, ID: id})
-		}
-	}
-	return entries, nil
+	entries, err := listCopy(t.locate(path))
+	// A file manager or an editor has left these there.
+	return slices.DeleteFunc(entries, func(entry Entry) bool { return strings.HasPrefix(entry.Name, ".") }), err
 }
 
 // Identify implements Files.
