@@ -1,5 +1,5 @@
 // Package agent is "otelrdma run". It joins the engine to the SDK's stock readers and exporters, which it sets up
-// from OpenTelemetry's standard variables.
+// from OpenTelemetry's standard variables, and to client_golang's handler for /metrics.
 package agent
 
 import (
@@ -18,6 +18,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/gather"
 	"github.com/otelrdma/otelrdma/internal/version"
 )
 
@@ -117,9 +118,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		a.Log.Info(fmt.Sprintf("version %s exports to %s", version.Version, describeDestination()))
 	}
 	if web != nil {
-		if err := web.addMetrics(engine, host, a.WithoutScopeLabels); err != nil {
-			return err
-		}
+		web.addMetrics(engine, gather.Options{Resource: host, WithoutScopeLabels: a.WithoutScopeLabels, OnError: config.OnError})
 		a.Log.Info(fmt.Sprintf("version %s serves %s://%s/metrics", version.Version, web.protection.Scheme(), web.listener.Addr()))
 	}
 	ctx, stop := context.WithCancel(ctx)

@@ -14,13 +14,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/exporter-toolkit/web"
-	exporter "go.opentelemetry.io/otel/exporters/prometheus"
-	"go.opentelemetry.io/otel/sdk/metric"
-	"go.opentelemetry.io/otel/sdk/resource"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
-	"github.com/otelrdma/otelrdma/internal/produce"
+	"github.com/otelrdma/otelrdma/internal/gather"
 )
 
 // server is what --listen opens.
@@ -86,21 +83,9 @@ func (a *Agent) newServer(listener net.Listener) *server {
 	}}
 }
 
-func (s *server) addMetrics(engine *collect.Engine, host *resource.Resource, withoutScopeLabels bool) error {
-	registry := prometheus.NewRegistry()
-	producer := produce.New(engine, produce.Options{OmitUnknownStart: true})
-	options := []exporter.Option{exporter.WithRegisterer(registry), exporter.WithProducer(producer)}
-	if withoutScopeLabels {
-		options = append(options, exporter.WithoutScopeInfo())
-	}
-	reader, err := exporter.New(options...)
-	if err != nil {
-		return err
-	}
-	// The provider only gives the reader its resource. It holds nothing that would have to be shut down.
-	metric.NewMeterProvider(metric.WithReader(reader), metric.WithResource(host))
-	s.routes.Handle("GET /metrics", promhttp.HandlerFor(&sharedGatherer{source: registry}, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError}))
-	return nil
+func (s *server) addMetrics(engine *collect.Engine, options gather.Options) {
+	gatherer := &sharedGatherer{source: gather.New(engine, options)}
+	s.routes.Handle("GET /metrics", withFastGzip(promhttp.HandlerFor(gatherer, promhttp.HandlerOpts{ErrorHandling: promhttp.ContinueOnError})))
 }
 
 // serve starts to take requests, and returns the channel on which its failure would come.

@@ -18,6 +18,7 @@ type sample struct {
 }
 
 // builder groups the points of a collection by their metric's index in the catalogue. The engine visits them source by source.
+// One builder serves all collections, so that each slice can be made with the size that it had last time.
 type builder []metricPoints
 
 // metricPoints has the points of one metric, in the one slice that fits its type.
@@ -27,6 +28,8 @@ type metricPoints struct {
 	integers    []metricdata.DataPoint[int64]
 	floats      []metricdata.DataPoint[float64]
 	histograms  []metricdata.HistogramDataPoint[float64]
+	// expected is how many points the metric had in the last collection.
+	expected int
 }
 
 func (b builder) add(point *collect.Point, s sample) {
@@ -40,21 +43,31 @@ func (b builder) add(point *collect.Point, s sample) {
 		for _, inBucket := range s.counts {
 			count += inBucket
 		}
-		points.histograms = append(points.histograms, metricdata.HistogramDataPoint[float64]{
+		points.histograms = append(withRoom(points.histograms, points.expected), metricdata.HistogramDataPoint[float64]{
 			Attributes: attributes, StartTime: s.start, Time: s.time,
 			Bounds: slices.Clone(point.Bounds), BucketCounts: s.counts, Count: count, Sum: s.float,
 		})
 	case point.Metric.IsFloat():
-		points.floats = append(points.floats, metricdata.DataPoint[float64]{Attributes: attributes, StartTime: s.start, Time: s.time, Value: s.float})
+		points.floats = append(withRoom(points.floats, points.expected),
+			metricdata.DataPoint[float64]{Attributes: attributes, StartTime: s.start, Time: s.time, Value: s.float})
 	default:
-		points.integers = append(points.integers, metricdata.DataPoint[int64]{Attributes: attributes, StartTime: s.start, Time: s.time, Value: s.integer})
+		points.integers = append(withRoom(points.integers, points.expected),
+			metricdata.DataPoint[int64]{Attributes: attributes, StartTime: s.start, Time: s.time, Value: s.integer})
 	}
 }
 
-// metrics returns the metrics that have points, in the order of the catalogue.
-func (b builder) metrics() []metricdata.Metrics {
+func withRoom[P any](points []P, expected int) []P {
+	if points == nil {
+		return make([]P, 0, expected)
+	}
+	return points
+}
+
+// take returns the metrics that have points, in the order of the catalogue. The builder keeps nothing of them.
+func (b builder) take() []metricdata.Metrics {
 	var metrics []metricdata.Metrics
-	for _, points := range b {
+	for i, points := range b {
+		b[i] = metricPoints{expected: len(points.integers) + len(points.floats) + len(points.histograms)}
 		if m := points.metric; m != nil {
 			metrics = append(metrics, metricdata.Metrics{Name: m.Name, Unit: m.Unit, Description: m.Description, Data: points.aggregation()})
 		}

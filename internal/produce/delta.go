@@ -51,8 +51,11 @@ type deltas struct {
 func (d *deltas) begin(now time.Time) {
 	d.before = d.now
 	d.now = now
-	d.previous = d.current
-	d.current = make(map[totalKey]value, len(d.previous))
+	d.previous, d.current = d.current, d.previous
+	if d.current == nil {
+		d.current = map[totalKey]value{}
+	}
+	clear(d.current)
 }
 
 // of returns what a total has counted since the last collection, and when that interval began.

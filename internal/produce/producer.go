@@ -1,5 +1,5 @@
 // Package produce turns the engine's points into the SDK's metric data, with no instrument in between.
-// The agent gets all of its metrics this way, and package histogram gets the histograms.
+// The agent gets all that it exports this way, and package histogram gets the histograms.
 package produce
 
 import (
@@ -24,9 +24,6 @@ type Options struct {
 	// HistogramsOnly gives only the histograms of the engine's last collection, and reads nothing.
 	// It is for a reader whose instruments have just made that collection.
 	HistogramsOnly bool
-	// OmitUnknownStart gives no start time to a total whose start is not known. It is for Prometheus,
-	// which takes a start time as the moment at which the counter was zero.
-	OmitUnknownStart bool
 }
 
 // Producer is a [metric.Producer] for one reader: it remembers what that reader was last given.
@@ -38,6 +35,7 @@ type Producer struct {
 	counters, histograms metricdata.Temporality
 
 	mu     sync.Mutex
+	data   builder
 	starts starttime.Tracker
 	deltas deltas
 }
@@ -53,6 +51,7 @@ func New(engine *collect.Engine, options Options) *Producer {
 		options:    options,
 		counters:   temporality(metric.InstrumentKindObservableCounter),
 		histograms: temporality(metric.InstrumentKindHistogram),
+		data:       make(builder, len(collect.Catalogue())),
 	}
 }
 
@@ -61,7 +60,6 @@ func (p *Producer) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, erro
 	p.mu.Lock()
 	defer p.mu.Unlock()
 
-	data := make(builder, len(collect.Catalogue()))
 	// The time is taken when the first point arrives, which is after the reads.
 	begin := sync.OnceValue(func() time.Time {
 		now := time.Now()
@@ -69,7 +67,7 @@ func (p *Producer) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, erro
 		p.deltas.begin(now)
 		return now
 	})
-	visit := func(point *collect.Point) { p.add(data, point, begin()) }
+	visit := func(point *collect.Point) { p.add(point, begin()) }
 	if p.options.HistogramsOnly {
 		p.engine.Histograms(visit)
 	} else {
@@ -79,7 +77,7 @@ func (p *Producer) Produce(ctx context.Context) ([]metricdata.ScopeMetrics, erro
 	}
 	begin() // A collection without points ends every series.
 
-	metrics := data.metrics()
+	metrics := p.data.take()
 	if len(metrics) == 0 {
 		return nil, nil
 	}
@@ -95,7 +93,7 @@ func (p *Producer) Undelivered() {
 	p.starts.Undelivered()
 }
 
-func (p *Producer) add(data builder, point *collect.Point, now time.Time) {
+func (p *Producer) add(point *collect.Point, now time.Time) {
 	temporality := metricdata.CumulativeTemporality
 	switch point.Metric.Kind {
 	case semconv.Counter:
@@ -111,9 +109,8 @@ func (p *Producer) add(data builder, point *collect.Point, now time.Time) {
 		value, start = p.deltas.of(point, value)
 	case point.Metric.Kind == semconv.Gauge:
 		// A gauge is a reading at one moment, and has no start.
-	case point.IncludesPast && p.options.OmitUnknownStart:
 	default:
 		start = p.starts.Of(point)
 	}
-	data.add(point, sample{value: value, temporality: temporality, start: start, time: now})
+	p.data.add(point, sample{value: value, temporality: temporality, start: start, time: now})
 }

@@ -175,16 +175,6 @@ func TestNoDeltaIsNegativeWhenATotalPasses63Bits(t *testing.T) {
 	points(t, producer).Want(t, "port.phy.received_bits -> 50")
 }
 
-func TestPrometheusIsNotToldOfAStartThatIsUnknown(t *testing.T) {
-	for _, fromZero := range []bool{false, true} {
-		_, engine := host(t, func(c *collect.Config) { c.CountFromZero = fromZero })
-		data := produced(t, produce.New(engine, produce.Options{OmitUnknownStart: true}))
-		if start := aggregation[metricdata.Sum[int64]](t, data, semconv.PortIO).DataPoints[0].StartTime; start.IsZero() == fromZero {
-			t.Errorf("from zero: %v, and the start is %v", fromZero, start)
-		}
-	}
-}
-
 func TestACancelledCollectionGoesOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		k, engine := host(t)

@@ -25,8 +25,11 @@ type Tracker struct {
 // Begin starts a collection whose points have the time now. It forgets the series that the last collection did not have.
 func (t *Tracker) Begin(now time.Time) {
 	t.now = now
-	t.previous = t.current
-	t.current = make(map[uint64]time.Time, len(t.previous))
+	t.previous, t.current = t.current, t.previous
+	if t.current == nil {
+		t.current = map[uint64]time.Time{}
+	}
+	clear(t.current)
 }
 
 // Of returns the start time for a point of the collection that has begun.
