@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -48,6 +49,7 @@ func runCommand() *cobra.Command {
 		}
 		if !a.Once {
 			surviveHangups(cmd.Context(), a.Log)
+			keepHeapSmall()
 		}
 		err := a.Run(cmd.Context())
 		logFinalError(cmd)
@@ -75,6 +77,14 @@ func acceptNodeExporterSpelling(_ *pflag.FlagSet, name string) pflag.NormalizedN
 		return webConfigFlag
 	}
 	return pflag.NormalizedName(name)
+}
+
+// keepHeapSmall lets the heap grow by half between two runs of the garbage collector, where Go's default is to let it
+// double, and to 4 MB at least. The agent's heap is only about half of that. docs/performance.md has the cost.
+func keepHeapSmall() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 }
 
 // surviveHangups keeps SIGHUP from ending the process. Tools that rotate logs or certificates send it to ask for a reload.

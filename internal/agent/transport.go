@@ -18,8 +18,14 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/experimental"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/protobuf/proto"
 )
+
+// gRPC's own pool has no size between 32 KiB and 1 MiB, so a usual request would clear a megabyte and keep it for ever.
+// One request an interval needs no pool. gRPC takes this setting only for the whole process, and only at its start.
+func init() { experimental.SetDefaultBufferPool(mem.NopBufferPool{}) }
 
 // transportSettings are what the agent adds to the variables that the stock exporters read themselves.
 type transportSettings struct {
