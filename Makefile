@@ -78,7 +78,8 @@ dist: build
 
 BENCH ?= .
 bench: lab-binaries
-	go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
+	$(STATIC) GOARCH=amd64 go -C test build -trimpath -ldflags '-s -w' -o ../bin/lab/ ./bench/procfsexporter
+	set -e; PATH=$(CURDIR)/bin/lab:$$PATH:$$(test/bench/fetch.sh); go -C test test -run '^$$' -bench '$(BENCH)' -benchtime 1x ./bench
 	LAB_THREAD=multi test/lab/boot.sh 6.12 bin/lab "bench.test -test.run='^$$' -test.bench='$(BENCH)' -test.benchtime=1x"
 
 # Counts, not times, so the machine may be busy.

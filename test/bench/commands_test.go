@@ -21,8 +21,8 @@ func BenchmarkFirmwareCommands(b *testing.B) {
 	}
 	nodeExporter := func(collectors ...string) func(*testing.B) func() {
 		return func(b *testing.B) func() {
-			_, scrape := startNodeExporter(b, collectors...)
-			return scrape
+			peer := startNodeExporter(b, "/", collectors...)
+			return func() { peer.turn() }
 		}
 	}
 	for _, c := range []struct {

@@ -25,6 +25,14 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+const agentRounds = 30
+
+// eightPorts plugs in ports of the real driver, and returns the root under which they are found.
+func eightPorts(b *testing.B) (root string) {
+	guest.WaitUntilQuiet(guest.AddPorts(b, guest.InfiniBand, 8)...)
+	return "/"
+}
+
 func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 
 // Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.

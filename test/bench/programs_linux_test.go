@@ -1,0 +1,165 @@
+package bench
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/otelrdma/otelrdma/internal/sink"
+	"github.com/otelrdma/otelrdma/internal/testkit"
+)
+
+// program is a process that works only when it is given a turn. "make bench" puts all of them on the PATH.
+type program struct {
+	name string
+	pid  int
+	// turn is one scrape or one export. It returns the number of series.
+	turn func() int
+}
+
+func startProcess(b *testing.B, variables []string, arguments ...string) (pid int) {
+	cmd := exec.Command(arguments[0], arguments[1:]...)
+	cmd.Env = append([]string{}, variables...) // With nil it would get our own.
+	testkit.Must(b, cmd.Start())
+	b.Cleanup(func() {
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+	})
+	return cmd.Process.Pid
+}
+
+// startServer starts a program whose last argument lacks only the address to serve on. Like Prometheus, the scrapes
+// keep their connection and ask for gzip. One that lacks any of the wanted texts ends the benchmark.
+func startServer(b *testing.B, name string, arguments, wanted []string) program {
+	address := "127.0.0.1:" + testkit.FreePort(b)
+	arguments[len(arguments)-1] += address
+	pid := startProcess(b, nil, arguments...)
+	get := func() ([]byte, error) {
+		response, err := http.Get("http://" + address + "/metrics")
+		if err != nil {
+			return nil, err
+		}
+		defer response.Body.Close()
+		return io.ReadAll(response.Body)
+	}
+	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+		_, err := get()
+		if err == nil {
+			break
+		}
+		if time.Since(began) > time.Minute {
+			b.Fatalf("%s does not answer: %v", name, err)
+		}
+	}
+	return program{name: name, pid: pid, turn: func() int {
+		page, err := get()
+		testkit.Must(b, err)
+		for _, text := range wanted {
+			if !bytes.Contains(page, []byte(text)) {
+				b.Fatalf("%s does not show %s:\n%.2000s", name, text, page)
+			}
+		}
+		series := 0
+		for line := range bytes.Lines(page) {
+			if line[0] != '#' {
+				series++
+			}
+		}
+		return series
+	}}
+}
+
+// startNodeExporter runs Debian's node_exporter with only these collectors.
+func startNodeExporter(b *testing.B, root string, collectors ...string) program {
+	arguments := []string{"prometheus-node-exporter", "--collector.disable-defaults", "--web.disable-exporter-metrics", "--path.sysfs=" + filepath.Join(root, "sys")}
+	var wanted []string
+	for _, collector := range collectors {
+		arguments = append(arguments, "--collector."+collector)
+		wanted = append(wanted, fmt.Sprintf("node_scrape_collector_success{collector=%q} 1", collector))
+	}
+	return startServer(b, "node_exporter", append(arguments, "--web.listen-address="), wanted)
+}
+
+func startProcfsExporter(b *testing.B, root string) program {
+	return startServer(b, "procfs", []string{"procfsexporter", "-sysfs=" + filepath.Join(root, "sys"), "-listen="}, []string{"infiniband_OutOfBuffer{"})
+}
+
+func startServingAgent(b *testing.B, flags []string) program {
+	arguments := append([]string{"otelrdma", "run"}, flags...)
+	return startServer(b, "scrape", append(arguments, "--listen="), []string{"rdma_port_io_bytes_total{"})
+}
+
+// startExportingAgent runs an agent whose next export is always due. The receiver keeps it waiting for an answer until
+// its turn, so a turn runs from one answer to the arrival of the next request.
+func startExportingAgent(b *testing.B, protocol string, flags []string) program {
+	name, overHTTP := "gRPC", protocol != "grpc"
+	if overHTTP {
+		name = "HTTP"
+	}
+	receiver := testkit.Receiver(b, sink.Options{HTTP: overHTTP})
+	arrived, answer := make(chan struct{}), make(chan struct{})
+	receiver.SetGate(func(ctx context.Context, _ http.Header) error {
+		for _, step := range []chan struct{}{arrived, answer} {
+			select {
+			case <-step:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		return nil
+	})
+	pid := startProcess(b, []string{
+		"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=" + protocol,
+		"OTEL_METRIC_EXPORT_INTERVAL=1", "OTEL_EXPORTER_OTLP_TIMEOUT=0", "OTEL_METRIC_EXPORT_TIMEOUT=0",
+	}, append([]string{"otelrdma", "run"}, flags...)...)
+	step := func(step chan struct{}) {
+		select {
+		case step <- struct{}{}:
+		case <-time.After(time.Minute):
+			b.Fatalf("the agent does not export over %s", name)
+		}
+	}
+	step(arrived)
+	turns := 0
+	return program{name: name, pid: pid, turn: func() int {
+		step(answer)
+		step(arrived)
+		points := testkit.Points(testkit.ExportAt(b, receiver, turns).Points)
+		turns++
+		// The catalogue has these two near its two ends, so an export that took several requests would part them.
+		if len(points.Select("port.io")) == 0 || len(points.Select("reader.up")) == 0 {
+			b.Fatalf("a request of %d points is not a whole export", len(points))
+		}
+		return len(points)
+	}}
+}
+
+// cpuTime returns the seconds that all of the program's threads have run, in the kernel too.
+// The clock's id is made as in the kernel's include/linux/posix-timers.h.
+func (p program) cpuTime(b *testing.B) float64 {
+	const processClock = 2
+	var now unix.Timespec
+	testkit.Must(b, unix.ClockGettime(int32(^p.pid<<3|processClock), &now))
+	return float64(now.Nano()) / 1e9
+}
+
+// residentMB returns one of the sizes in /proc/PID/status (fs/proc/task_mmu.c), which are in KiB.
+func (p program) residentMB(b *testing.B, kind string) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.pid))
+	testkit.Must(b, err)
+	_, rest, _ := strings.Cut(string(status), kind)
+	var size float64
+	_, err = fmt.Sscan(rest, &size)
+	testkit.Must(b, err)
+	return size * 1024 / 1e6
+}
