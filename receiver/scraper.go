@@ -65,6 +65,7 @@ func (s *rdmaScraper) scrape(ctx context.Context) (pmetric.Metrics, error) {
 		}
 		addPoint(m, p, pcommon.NewTimestampFromTime(s.starts.Of(p)), pcommon.NewTimestampFromTime(now))
 	})
+	begin() // A collection without points ends every series.
 
 	problems := s.problems
 	s.problems = nil

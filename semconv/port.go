@@ -49,7 +49,7 @@ func portMetrics() []Metric {
 		{PortIOPeak, Gauge, "By/s", "samples of the traffic", "The highest rate between two samples in the last minute. Needs peaks.", byDirection},
 		{PortUtilization, Histogram, "1", "samples of the traffic", "The rate between two samples, as a share of the port's speed. Needs peaks.", byDirection},
 		{PortUp, UpDown, "1", "state", "1 if the port is active, else 0.", nil},
-		{PortState, Gauge, "{state}", "state", "Logical state: 1 down, 2 init, 3 armed, 4 active.", nil},
+		{PortState, Gauge, "{state}", "state", "Logical state: 1 down, 2 init, 3 armed, 4 active, 5 active but recovering from an error.", nil},
 		{PortPhysicalState, Gauge, "{state}", "phys_state", "Physical state: 1 sleep, 2 polling, 3 disabled, 4 training, 5 link up, 6 error recovery, 7 test.", nil},
 		{PortSpeed, UpDown, "By/s", "rate, or the netdev's speed", "Nominal speed in each direction; a bond's is that of its members that can send. An InfiniBand port that is down has one too.", nil},
 		{PortMemberSpeed, UpDown, "By/s", "the netdev's speed", "Speed of each member of a bond that has a link, whether it sends or not.", keys{InterfaceKey}},

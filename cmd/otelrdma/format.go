@@ -30,9 +30,12 @@ func addFormatFlag(cmd *cobra.Command, name, usage, plain string, others ...stri
 	return f
 }
 
-func (f *formatFlag) listChoices() string {
-	last := len(f.choices) - 1
-	return strings.Join(f.choices[:last], ", ") + " or " + f.choices[last]
+func (f *formatFlag) listChoices() string { return listAlternatives(f.choices) }
+
+// listAlternatives writes two or more words as "a, b or c".
+func listAlternatives(words []string) string {
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " or " + words[last]
 }
 
 func (f *formatFlag) isJSON() bool   { return f.chosen == formatJSON }

@@ -95,7 +95,7 @@ func (f *recordFlags) record(cmd *cobra.Command, taker *record.Taker) error {
 	return nil
 }
 
-// checkWritable lets a wrong path fail now, and not after the last moment. It leaves the file's content as it is.
+// checkWritable lets a wrong path fail now, and not after the last moment. It leaves the file as it is, or as missing.
 func (f *recordFlags) checkWritable() error {
 	if f.output == "-" {
 		return nil
@@ -104,9 +104,14 @@ func (f *recordFlags) checkWritable() error {
 	if info, err := os.Stat(f.output); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 		return nil
 	}
+	_, err := os.Lstat(f.output)
+	isNew := errors.Is(err, os.ErrNotExist)
 	file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
+	}
+	if isNew {
+		return errors.Join(file.Close(), os.Remove(f.output))
 	}
 	return file.Close()
 }

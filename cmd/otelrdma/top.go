@@ -105,11 +105,7 @@ func viewNames() []string {
 	return names
 }
 
-func listViews() string {
-	names := viewNames()
-	last := len(names) - 1
-	return strings.Join(names[:last], ", ") + " or " + names[last]
-}
+func listViews() string { return listAlternatives(viewNames()) }
 
 // collect reads in a goroutine of its own, since the screen must answer keys while a device hangs.
 // A rate takes two collections, so there is one more of them than there are frames.

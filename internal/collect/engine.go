@@ -115,7 +115,9 @@ func (e *Engine) Histograms(visit func(*Point)) {
 
 // refresh brings the series up to date.
 func (e *Engine) refresh(ctx context.Context) {
-	if player, ok := e.kernel.(host.Player); ok && player.Advance() {
+	player, isRecording := e.kernel.(host.Player)
+	hasRewound := isRecording && player.Advance()
+	if hasRewound {
 		// The recording has started over. Its first moment only sets a new base, so that the totals go on rising.
 		e.mu.Lock()
 		e.top.walk(func(n *node) { n.table.Rebase() })
@@ -190,8 +192,11 @@ func (e *Engine) run(ctx context.Context, c *collection) {
 	now := time.Now()
 	e.assess(c, now)
 	messages := e.reporter.newMessages(e.health.ordered, c, now)
-	if err := e.derived.update(now); err != nil && e.reporter.isNew(problemKey{errorType: errorType(err)}, now) {
-		messages = append(messages, err)
+	if err := e.derived.update(now); err != nil {
+		isNew := e.reporter.isNew(problemKey{errorType: errorType(err)}, now)
+		if isNew {
+			messages = append(messages, err)
+		}
 	}
 	e.running = nil
 	e.mu.Unlock()

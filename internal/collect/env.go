@@ -20,20 +20,20 @@ type Env struct {
 	derive         Derivation
 }
 
-// Wants reports whether any of the metrics is selected, or looked at by the checks. What feeds none of those must not be read.
+// Wants reports whether any of the metrics is to be read: it is selected, or the checks look at it. What feeds none of those must not be read.
 func (e *Env) Wants(metrics ...*Metric) bool {
 	for _, m := range metrics {
 		if m == nil {
 			continue
 		}
-		if e.selected(m) || m.Samples != nil && e.selected(m.Samples) {
+		if e.isRead(m) || m.Samples != nil && e.isRead(m.Samples) {
 			return true
 		}
 	}
 	return false
 }
 
-func (e *Env) selected(m *Metric) bool { return e.read[m.Index] }
+func (e *Env) isRead(m *Metric) bool { return e.read[m.Index] }
 
 // Exports reports whether a metric reaches the outputs.
 func (e *Env) Exports(m *Metric) bool { return e.exported[m.Index] }
@@ -51,12 +51,12 @@ func (e *Env) AlsoRead(metrics ...*Metric) {
 	}
 }
 
-// WantsAny reports whether any metric that passes the test is selected.
+// WantsAny reports whether any metric that passes the test is to be read.
 func (e *Env) WantsAny(test func(*Metric) bool) bool {
-	return slices.ContainsFunc(Catalogue(), func(m *Metric) bool { return e.selected(m) && test(m) })
+	return slices.ContainsFunc(Catalogue(), func(m *Metric) bool { return e.isRead(m) && test(m) })
 }
 
-// WantsFamily reports whether any metric of the family is selected.
+// WantsFamily reports whether any metric of the family is to be read.
 func (e *Env) WantsFamily(family semconv.Family) bool {
 	return e.WantsAny(func(m *Metric) bool { return m.Family == family })
 }

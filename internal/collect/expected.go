@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -49,16 +50,21 @@ func (e Expected) validate() error {
 	return errors.Join(errs...)
 }
 
+// speedPattern matches a number, its prefix, and any of the usual ways to write "bits a second" or "Ethernet".
+var speedPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?i)(\d+(?:\.\d+)?(?:e\+?\d+)?)\s*([mgt]?)(?:(?:b|bit|bits)?(?:/s|/sec|ps)?|be|e)$`)
+})
+
 // ParseSpeed returns the bits a second of a speed such as "400G", "400 Gb/s", "400Gbps" or "1.6T". The empty text gives 0.
 func ParseSpeed(text string) (uint64, error) {
 	if text == "" {
 		return 0, nil
 	}
-	parts := regexp.MustCompile(`^(?i)(\d+(?:\.\d+)?(?:e\+?\d+)?)\s*([mgt]?)(?:(?:b|bit|bits)?(?:/s|/sec|ps)?|be|e)$`).FindStringSubmatch(strings.TrimSpace(text))
+	parts := speedPattern().FindStringSubmatch(strings.TrimSpace(text))
 	if parts == nil {
 		return 0, fmt.Errorf("%q is not a speed such as 400G or 400Gb/s", text)
 	}
-	if strings.Contains(text, "B/") {
+	if strings.Contains(text, "B/") || strings.Contains(text, "Bps") {
 		return 0, fmt.Errorf("%q is in bytes; give bits, as in 400Gb/s", text)
 	}
 	number, _ := strconv.ParseFloat(parts[1], 64) // A number that is too large fails the test below.

@@ -21,7 +21,7 @@ func TestSpeedsAsPeopleWriteThem(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		"400": "with a unit", "400000": "with a unit", "400M": "no port has", "1e999G": "no port has", "50GB/s": "in bytes",
+		"400": "with a unit", "400000": "with a unit", "400M": "no port has", "1e999G": "no port has", "50GB/s": "in bytes", "50GBps": "in bytes",
 		"NDR": "not a speed", "-400G": "not a speed", "400G,200G": "not a speed", "4,5G": "not a speed",
 	} {
 		if got, err := collect.ParseSpeed(text); err == nil || !strings.Contains(err.Error(), want) {

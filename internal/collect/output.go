@@ -128,7 +128,7 @@ func (o *Output) Note(err error) {
 
 // Level reports a gauge or an up-down counter, in the metric's unit. Several reports of an up-down counter are added up.
 func (o *Output) Level(m *Metric, labels *Labels, value uint64) {
-	if o.env.selected(m) && o.isPlausibleLevel(m, value) {
+	if o.env.isRead(m) && o.isPlausibleLevel(m, value) {
 		o.SignedLevel(m, labels, int64(value))
 	}
 }
@@ -163,7 +163,7 @@ func (o *Output) FractionalLevel(m *Metric, labels *Labels, value float64) {
 
 // ScaledLevel is Level for a metric of floats and a raw value in another unit, such as series.Percent.
 func (o *Output) ScaledLevel(m *Metric, labels *Labels, raw, scale uint64) {
-	if o.env.selected(m) && o.isPlausibleLevel(m, raw) {
+	if o.env.isRead(m) && o.isPlausibleLevel(m, raw) {
 		o.FractionalLevel(m, labels, float64(raw)*float64(scale)/series.Seconds)
 	}
 }
@@ -183,7 +183,7 @@ func (o *Output) takesLevel(m *Metric, labels *Labels) bool {
 	if !m.IsLevel() || labels == nil {
 		panic("not a level, or no labels: " + m.Name)
 	}
-	return o.env.selected(m) && o.hasRoom()
+	return o.env.isRead(m) && o.hasRoom()
 }
 
 // Count reports a counter. A metric that is a level takes the raw value as it is, so that one table can route both kinds.
@@ -224,7 +224,7 @@ func (o *Output) count(place series.Place, reading series.Reading) {
 		panic("not a counter, or no labels: " + m.Name)
 	}
 	// A counter that can show that its section was cleared is followed even if it is not exported.
-	if !o.env.selected(m) && !o.batch.IsClearedTogether() {
+	if !o.env.isRead(m) && !o.batch.IsClearedTogether() {
 		return
 	}
 	if reading.Value == math.MaxUint64 {

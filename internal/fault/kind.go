@@ -73,3 +73,8 @@ func kindOfParts(parts []error) error {
 
 // IsAbsent reports whether all that err says is that things do not exist.
 func IsAbsent(err error) bool { return err != nil && errors.Is(KindOf(err), ErrAbsent) }
+
+// IsRefusal reports whether err is one of the errors in which a failed firmware command ends.
+func IsRefusal(err error) bool {
+	return errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ETIMEDOUT) || errors.Is(err, syscall.ENXIO)
+}

@@ -111,10 +111,10 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 	}
 }
 
-// makeTime is called for a task that the deadline has cut off. A risky one can run only between its device's answer and
+// prioritizeRisky is called for a task that the deadline has cut off. A risky one can run only between its device's answer and
 // the end of that collection, and could miss that short time again and again. So it gets the first rank, and the probe
 // is put in line now, in the risky task's own place, to answer early in the next collection.
-func (s *Scheduler) makeTime(t *Task) {
+func (s *Scheduler) prioritizeRisky(t *Task) {
 	gate := t.settings.Gate
 	if !t.due || t.settings.Access != Risky || gate == nil {
 		return

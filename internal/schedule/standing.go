@@ -30,16 +30,16 @@ func (s *Scheduler) Standing(t *Task) Standing {
 	return t.standing
 }
 
-// backgroundPatience is how long a background read may take before it counts as stuck.
-const backgroundPatience = time.Minute
+// backgroundStuckAfter is how long a background read may take before it counts as stuck.
+const backgroundStuckAfter = time.Minute
 
 // isStuck reports whether a running read is stuck. One that began shortly before the deadline is only cut off.
 func (s *Scheduler) isStuck(t *Task, now time.Time) bool {
-	patience := s.timeout / 2
+	stuckAfter := s.timeout / 2
 	if t.startedWith.Background {
-		patience = backgroundPatience
+		stuckAfter = backgroundStuckAfter
 	}
-	return now.Sub(t.startedAt) >= patience
+	return now.Sub(t.startedAt) >= stuckAfter
 }
 
 // assess sets the standing of all tasks below parent. A task that was not read, and has no reason of its own for that,
@@ -48,7 +48,7 @@ func (s *Scheduler) assess(parent *Task, inherited Standing, inTime bool, now ti
 	for _, t := range parent.children {
 		t.standing = s.standingOf(t, inherited, inTime, now)
 		if t.standing.State == CutOff {
-			s.makeTime(t)
+			s.prioritizeRisky(t)
 		}
 		passedOn := t.standing
 		if t.failedLate && passedOn.State == Fresh {

@@ -87,7 +87,7 @@ func (s *sectionState) isRepeated() bool { return !s.readAt.IsZero() }
 
 func (b *Batch) current() *sectionState { return &b.sections[len(b.sections)-1] }
 
-// IsClearedTogether reports whether the current section is. Each of its counters is then a witness for the others.
+// IsClearedTogether reports whether the current section is. If one of its counters then falls, all were cleared.
 func (b *Batch) IsClearedTogether() bool { return b.current().clearedTogether }
 
 // MarkIncomplete says that something in the current section could not be read. Its counters that are missing from the

@@ -40,7 +40,7 @@ func (t *Table) dropMissing(batch *Batch, failed bool) {
 // if the source is not answering. What the last read gave is exported at least once, however late that read was.
 func (t *Table) Expire(now time.Time, answering bool) {
 	expired := func(s *series) bool {
-		if !t.served && s.Read == t.reads {
+		if !t.collectedSinceRead && s.Read == t.reads {
 			return false
 		}
 		limit := holdFor
@@ -52,11 +52,11 @@ func (t *Table) Expire(now time.Time, answering bool) {
 	if slices.ContainsFunc(t.ordered, expired) {
 		t.dropParts(func(p *part) bool {
 			gone := expired(p.series)
-			t.lapsed = t.lapsed || gone && !p.series.Metric.IsLevel()
+			t.hasExpired = t.hasExpired || gone && !p.series.Metric.IsLevel()
 			return gone
 		})
 	}
-	t.served = true
+	t.collectedSinceRead = true
 }
 
 // Oldest returns when the least recently read series was read, or the zero time if there is none.
@@ -92,7 +92,7 @@ func (t *Table) dropParts(gone func(*part) bool) {
 		}
 		delete(t.byKey, key.seriesKey)
 		if s.admitted {
-			t.registry.places[s.Metric]--
+			t.registry.admitted[s.Metric]--
 		}
 	}
 	t.ordered = slices.DeleteFunc(t.ordered, func(s *series) bool { return s.parts == 0 })

@@ -3,8 +3,8 @@ package series
 // Registry is what the tables of one collector share. The zero value is ready to use.
 type Registry struct {
 	lastSeries uint64
-	// places has the number of admitted series of each metric.
-	places map[*Metric]int
+	// admitted has the number of admitted series of each metric.
+	admitted map[*Metric]int
 }
 
 func (r *Registry) nextSeries() uint64 {
@@ -20,11 +20,11 @@ func (t *Table) Admit(limit int, selected func(*Metric) bool, refused func(*Metr
 		if s.admitted || !selected(s.Metric) || s.hideAtZero && s.isZero() {
 			continue
 		}
-		if limit == 0 || r.places[s.Metric] < limit {
-			if r.places == nil {
-				r.places = map[*Metric]int{}
+		if limit == 0 || r.admitted[s.Metric] < limit {
+			if r.admitted == nil {
+				r.admitted = map[*Metric]int{}
 			}
-			r.places[s.Metric]++
+			r.admitted[s.Metric]++
 			s.admitted = true
 			continue
 		}

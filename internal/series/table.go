@@ -22,12 +22,12 @@ type Table struct {
 	// readAt is the time of the last read, and sinceLastRead how long before it the one before that was.
 	readAt        time.Time
 	sinceLastRead time.Duration
-	// served says that a collection has ended since the last read.
-	served bool
+	// collectedSinceRead says that a collection has ended since the last read.
+	collectedSinceRead bool
 	// rebase says that the next readings only set a new base.
 	rebase bool
-	// lapsed says that counters have expired since the last good read. One that looks new may then be old.
-	lapsed bool
+	// hasExpired says that counters have expired since the last good read. One that looks new may then be old.
+	hasExpired bool
 	// hasDropped says that parts have been dropped since the labels were last swept.
 	hasDropped bool
 }
@@ -71,9 +71,9 @@ func (t *Table) Apply(batch *Batch, read Read) {
 	if seen < len(t.parts) {
 		t.dropMissing(batch, read.Failed)
 	}
-	t.served = false
+	t.collectedSinceRead = false
 	if !read.Failed {
-		t.lapsed = false
+		t.hasExpired = false
 		t.rebase = false
 	}
 
@@ -181,7 +181,8 @@ func (t *Table) count(p *part, sample *sample, section *sectionState, now time.T
 		t.restart(s, now)
 	}
 	events := t.newEvents(p, &sample.reading, section)
-	if !s.add(events, sample.reading.Scale, sample.key.bucket) && s.firstRead != t.reads {
+	fits := s.add(events, sample.reading.Scale, sample.key.bucket)
+	if !fits && s.firstRead != t.reads {
 		t.restart(s, now)
 	}
 }
@@ -221,7 +222,7 @@ func (t *Table) newEvents(p *part, reading *Reading, section *sectionState) uint
 
 // isIndependent reports whether a reading of the running read can confirm the one before it.
 func (t *Table) isIndependent(reading *Reading, section *sectionState) bool {
-	if !t.served {
+	if !t.collectedSinceRead {
 		return false // One collection has read the source twice.
 	}
 	// Two of the SDK's readers often collect one right after the other, and an adapter's wrong 0 can last for both.
@@ -234,7 +235,7 @@ func (t *Table) firstEvents(s *series, reading *Reading) uint64 {
 	switch {
 	case reading.Origin == Unknown:
 		return 0
-	case reading.Origin == Zero && !t.rebase && !t.lapsed:
+	case reading.Origin == Zero && !t.rebase && !t.hasExpired:
 		return reading.Value
 	case s.firstRead == t.reads && !t.fromZero:
 		s.IncludesPast = true

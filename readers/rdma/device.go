@@ -45,7 +45,8 @@ func (d *Device) settled() bool { return d.hasIndex && d.host.IsLive() }
 
 // agreesWith reports whether netlink still says about the device what it said when the Device was made.
 func (d *Device) agreesWith(answer nldev.Device, hasIndex bool) bool {
-	return d.hasIndex == hasIndex && d.index == answer.Index && d.parent == answer.Parent
+	listHadFailed := !fault.IsAbsent(d.netlinkErr)
+	return !listHadFailed && d.hasIndex == hasIndex && d.index == answer.Index && d.parent == answer.Parent
 }
 
 // Ports returns the port numbers. They start at 1, but a switch has only port 0.

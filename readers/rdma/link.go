@@ -13,9 +13,9 @@ import (
 
 // Status is the state of a port, in the kernel's numbers.
 type Status struct {
-	// State is [StateActive] or one of its neighbors, or [StateUnknown] if it could not be read.
+	// State is a constant such as [StateActive], or [StateUnknown] if it could not be read.
 	State int
-	// PhysicalState is [PhysicalStateLinkUp] or one of its neighbors, or [StateUnknown] if it could not be read.
+	// PhysicalState is a constant such as [PhysicalStateLinkUp], or [StateUnknown] if it could not be read.
 	PhysicalState int
 	// LinkLayer is "InfiniBand" or "Ethernet" as a rule.
 	LinkLayer string

@@ -63,10 +63,10 @@ type Ownership struct {
 }
 
 // ErrSetTooLarge means that the kernel's listing of counter sets stopped at one that has too many queue pairs.
-var ErrSetTooLarge = errors.New("one has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
+var ErrSetTooLarge = errors.New("a counter set has too many queue pairs (over about 2,500) for the kernel to list it, or any set after it")
 
 // ErrQueryFailed means that the kernel's listing of queue pairs stopped at one that the driver could not describe.
-var ErrQueryFailed = errors.New("the kernel lists none, because the driver fails to describe one")
+var ErrQueryFailed = errors.New("the kernel lists no queue pair, because the driver fails to describe one")
 
 // qpTypes names the values of enum ib_qp_type in include/rdma/ib_verbs.h.
 var qpTypes = map[int]string{

@@ -115,10 +115,17 @@ func (r *Reader) Device(name string) (*Device, error) {
 	return nil, fault.Absent(subject, "there is no such device", fmt.Sprintf("use one of %q", names))
 }
 
+var errUnknownToNetlink = fault.Absent("RDMA netlink", "it does not know the device", "")
+
 // netlinkFailure explains why a device has no netlink index, given the error of netlink's list of devices.
 func netlinkFailure(err error) error {
-	if err == nil || !errors.Is(fault.KindOf(err), fault.ErrForbidden) && !errors.Is(err, syscall.EAFNOSUPPORT) {
-		return fault.Absent("RDMA netlink", "it does not know the device", "")
+	switch {
+	case errors.Is(fault.KindOf(err), fault.ErrForbidden), errors.Is(err, syscall.EAFNOSUPPORT):
+		return fault.Wrap("RDMA netlink", err).WithRemedy("allow AF_NETLINK sockets; sysfs costs more firmware commands and lacks optional counters")
+	case err == nil, fault.IsAbsent(err):
+		return errUnknownToNetlink
+	case errors.Is(err, syscall.EPROTONOSUPPORT), errors.Is(err, syscall.EOPNOTSUPP), errors.Is(err, syscall.EINVAL):
+		return errUnknownToNetlink // This is how a kernel answers that has no such list.
 	}
-	return fault.Wrap("RDMA netlink", err).WithRemedy("allow AF_NETLINK sockets; sysfs costs more firmware commands and lacks optional counters")
+	return fault.Wrap("RDMA netlink", err)
 }

@@ -66,7 +66,7 @@ func TestABurstShowsToEveryReaderForTwoCommandsASample(t *testing.T) {
 }
 
 // No driver of the lab counts bytes among its hardware counters, so this makes the request of such a sample by itself.
-func TestASampleThroughNetlinkAllocatesNothing(t *testing.T) {
+func TestASampleThroughNetlinkAllocatesOnlyForItsSocket(t *testing.T) {
 	guest.SoftRoCE(t)
 	h := host.NewHost(host.NewLive("/"), 0)
 	devices, err := nldev.Devices.Ask(h, host.All{})
@@ -75,7 +75,8 @@ func TestASampleThroughNetlinkAllocatesNothing(t *testing.T) {
 	allocations := testing.AllocsPerRun(50, func() {
 		counters, err = nldev.PortCounters.AskAgain(h, nldev.Port{Device: devices[0].Index, Number: 1}, counters)
 	})
-	if allocations > 0 || err != nil || len(counters) == 0 {
+	// The socket cannot stay open, since it would keep ib_core loaded. To open it takes two allocations.
+	if allocations > 2 || err != nil || len(counters) == 0 {
 		t.Errorf("%v allocations for %d counters: %v", allocations, len(counters), err)
 	}
 
@@ -88,8 +89,9 @@ func TestASampleThatHangsCostsOneCommandAndItsOwnDevice(t *testing.T) {
 	stuck := guest.AddPort(t, guest.RoCE)
 	guest.AddPort(t, guest.InfiniBand)
 	ethtoolCalls := guest.CountCalls(t, "dev_ethtool")
-	l := startWithStuckDeadline(t, instrument.WithPeaks(5*peakPeriod))
-	l.awaitPoint("port.phy.crc_errors mlx5_0")
+	// Without the physical layer, only the Ethernet port has a use for ethtool.
+	l := startWithStuckDeadline(t, instrument.WithPeaks(5*peakPeriod), instrument.WithoutMetrics("rdma.port.phy.*"))
+	l.awaitPoint("port.pause.frames mlx5_0")
 	l.until("reader.up port mlx5_0", 1)
 
 	stuck.Hang(guest.AllCommands)

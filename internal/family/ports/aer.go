@@ -2,6 +2,7 @@ package ports
 
 import (
 	"bytes"
+	"unicode"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/host"
@@ -64,7 +65,7 @@ func (r *deviceReader) readAER(out *collect.Output, labels *collect.Labels) {
 // The lines before that do not add up to it, since one error can be of several kinds.
 func parseAERTotal(content []byte) (uint64, bool) {
 	if _, total, isTable := bytes.Cut(content, []byte("TOTAL_ERR_")); isTable {
-		content = bytes.TrimLeft(total, "ACFLNORT") // This is the rest of its name: COR, NONFATAL or FATAL.
+		content = bytes.TrimLeftFunc(total, unicode.IsUpper) // This is the rest of its name: COR, NONFATAL or FATAL.
 	}
 	return text.Uint(string(content))
 }

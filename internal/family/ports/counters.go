@@ -232,9 +232,7 @@ func (r readResult) hasFailure() bool {
 }
 
 // wasRefused reports whether any counter gave one of the errors in which a failed firmware command ends.
-func (r readResult) wasRefused() bool {
-	return r.anyError(func(err error) bool { return errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.EIO) })
-}
+func (r readResult) wasRefused() bool { return r.anyError(fault.IsRefusal) }
 
 // anyError reports whether the error of any counter passes the test.
 func (r readResult) anyError(test func(error) bool) bool {

@@ -87,7 +87,7 @@ func TestSetsBeyondALargeOneAreHeld(t *testing.T) {
 			"owner.resource.count qp -> 3000", "reader.up mlx5_0 -> 1")
 	}
 	c.Want("reader.errors mlx5_0 -> 3")
-	c.Log.Want(t, "counter sets of mlx5_0: one has too many queue pairs")
+	c.Log.Want(t, "counter sets of mlx5_0: a counter set has too many queue pairs")
 }
 
 func TestSetThatWasOutOfReachIsNotTakenForNew(t *testing.T) {

@@ -43,10 +43,7 @@ type deviceLanes struct {
 }
 
 func (d *device) labels(out *collect.Output) *collect.Labels {
-	return out.Labels().
-		Text(semconv.DeviceNameKey, d.rdma.Name()).
-		Text(semconv.PodUIDKey, d.podUID).
-		Int(semconv.NamespaceKey, d.namespace)
+	return d.deviceLabels(out, d.rdma.Name())
 }
 
 // newSource returns a source that belongs to the device.

@@ -2,6 +2,7 @@ package ports_test
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -138,4 +139,19 @@ func TestScalableFunctionIsVirtual(t *testing.T) {
 		"mlx5_core.sf.2/infiniband/mlx5_2/device -> ../../../mlx5_core.sf.2")
 	k.Put("sys/class/infiniband", "mlx5_2 -> ../../"+function+"/mlx5_core.sf.2/infiniband/mlx5_2")
 	testkit.NewCollector(t, host.OpenDirectory(k.Tree(t, nil))).Want("device.info virtual=true parent.name=mlx5_0 parent.pci_address=0000:17:00.0 -> 1")
+}
+
+func TestAFailureOfNetlinksListIsNoAbsence(t *testing.T) {
+	k := testkit.NewKernel()
+	k.AddMLX5("mlx5_0")
+	k.Fail("devices/all", syscall.EIO)
+	c := testkit.NewCollector(t, k)
+	c.Want("port.io transmit -> 4000", "reader.up mlx5_0 -> 1")
+	c.Log.Want(t, "RDMA netlink")
+
+	// Once the list works, the failure ends, even for a device that is not in it.
+	k.Hook("devices/all", nil)
+	k.Sockets.Devices.Set("all", testkit.Value([]nldev.Device{}))
+	failures := c.Points().Sum("reader.errors mlx5_0")
+	c.Want(fmt.Sprint("sum reader.errors mlx5_0 -> ", failures))
 }

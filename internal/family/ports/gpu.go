@@ -134,10 +134,7 @@ func (r *nearestGPUsReader) findNearest(address string) ([]topology.GPU, topolog
 
 func (r *nearestGPUsReader) report(out *collect.Output, a *adapter) {
 	for _, gpu := range a.gpus {
-		labels := out.Labels().
-			Text(semconv.DeviceNameKey, a.name).
-			Text(semconv.PodUIDKey, r.podUID).
-			Int(semconv.NamespaceKey, r.namespace).
+		labels := r.deviceLabels(out, a.name).
 			Text(semconv.GPUDistanceKey, distanceNames[a.distance]).
 			Text(semconv.GPUPCIAddressKey, gpu.Address).
 			Text(semconv.GPUUUIDKey, r.hostGPUs.uuids.of(gpu))

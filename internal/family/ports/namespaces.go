@@ -42,7 +42,7 @@ const namespaceRemedy = "devices in pods need the host's PID namespace, CAP_SYS_
 func (n *namespaces) read(out *collect.Output) error {
 	own := host.Of(n.Host)
 	// In shared mode, the default, no device can be moved and every namespace shows them all.
-	if shared, _ := own.Text(netnsModePath); shared != "N" {
+	if isShared, _ := own.Text(netnsModePath); isShared != "N" {
 		return errNoDeviceElsewhere
 	}
 	found, err := host.OtherNamespaces.Ask(own, host.All{})
@@ -69,7 +69,7 @@ func (n *namespaces) read(out *collect.Output) error {
 }
 
 func (n *namespaces) newSource(at podNamespace) *collect.Source {
-	where := place{podUID: at.podUID, namespace: -1}
+	where := netns{podUID: at.podUID, namespace: -1}
 	if at.podUID == "" {
 		where.namespace = int(at.ID)
 	}

@@ -148,9 +148,9 @@ func someOf(names []string) string {
 	return list
 }
 
-// noteIdleExclusions names the patterns that exclude no device. That is no error, since one setting may serve
-// a whole fleet, but it may be a slip of the pen.
-func (v *view) noteIdleExclusions(out *collect.Output, devices []*rdma.Device) {
+// noteUnmatchedExclusions names the patterns that exclude no device. That is no error, since one setting may serve
+// a whole fleet, but it may be a typing mistake.
+func (v *view) noteUnmatchedExclusions(out *collect.Output, devices []*rdma.Device) {
 	for _, pattern := range v.Devices.Exclude {
 		matching := collect.Filter{Include: []string{pattern}}
 		if !slices.ContainsFunc(devices, func(d *rdma.Device) bool { return matching.Allows(d.Name()) }) {

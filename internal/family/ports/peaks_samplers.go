@@ -16,8 +16,8 @@ import (
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// trafficSampler is a way to read a port's bytes in both directions, with two firmware commands at most, and without
-// allocating. The values must be those of the moment: a counter that is brought up to date only now and then would
+// trafficSampler is a way to read a port's bytes in both directions, with two firmware commands at most.
+// The values must be those of the moment: a counter that is brought up to date only now and then would
 // make a burst of each step.
 type trafficSampler interface {
 	sample(meters *trafficMeters, link burst.Link) error

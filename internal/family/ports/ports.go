@@ -90,7 +90,7 @@ func sources(env *collect.Env) []*collect.Source {
 		wantsPhysicalLayer: env.WantsAny(isOfPhysicalLayer),
 	}
 	s.slow.interval = slowIntervalOf(env)
-	top := []*collect.Source{s.newView("port", env.Host, ownPlace)}
+	top := []*collect.Source{s.newView("port", env.Host, ownNetns)}
 	if env.Owners && env.EnterNamespaces {
 		top = append(top, s.newNamespaces())
 	}

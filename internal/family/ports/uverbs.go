@@ -39,7 +39,8 @@ func (v *view) refreshUverbs(out *collect.Output, devices []*rdma.Device, change
 	if !v.Wants(v.metrics.uverbsUp) || !v.isOwn() || len(devices) == 0 {
 		return
 	}
-	if !changed && !v.uverbs.timer.isDue(v.kernelHost()) && !v.uverbs.isIncomplete.Swap(false) {
+	wasIncomplete := v.uverbs.isIncomplete.Swap(false)
+	if !changed && !wasIncomplete && !v.uverbs.timer.isDue(v.kernelHost()) {
 		return
 	}
 	v.uverbs.timer.restart()

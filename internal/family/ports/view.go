@@ -6,25 +6,34 @@ import (
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/readers"
 	"github.com/otelrdma/otelrdma/readers/rdma"
+	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// place says whose network namespace a view shows. Its fields become attributes of the devices' series.
-type place struct {
+// netns says whose network namespace a view shows. Its fields become attributes of the devices' series.
+type netns struct {
 	// podUID is empty unless the namespace is a pod's.
 	podUID string
 	// namespace is the inode number of a namespace that is neither ours nor a pod's, and otherwise -1.
 	namespace int
 }
 
-// ownPlace is our own network namespace.
-var ownPlace = place{namespace: -1}
+// ownNetns is our own network namespace.
+var ownNetns = netns{namespace: -1}
 
-func (p place) isOwn() bool { return p == ownPlace }
+func (n netns) isOwn() bool { return n == ownNetns }
+
+// deviceLabels returns the attributes of a device in the namespace.
+func (n netns) deviceLabels(out *collect.Output, name string) *collect.Labels {
+	return out.Labels().
+		Text(semconv.DeviceNameKey, name).
+		Text(semconv.PodUIDKey, n.podUID).
+		Int(semconv.NamespaceKey, n.namespace)
+}
 
 // view is the source that lists the devices of one network namespace (/sys/class/infiniband).
 type view struct {
 	*shared
-	place
+	netns
 	host   *readers.Host
 	reader *rdma.Reader
 
@@ -44,12 +53,12 @@ type view struct {
 	unsupportedTimer refreshTimer
 }
 
-func (s *shared) newView(key string, host *readers.Host, at place) *collect.Source {
+func (s *shared) newView(key string, h *readers.Host, in netns) *collect.Source {
 	v := &view{
 		shared: s,
-		place:  at,
-		host:   host,
-		reader: rdma.NewReader(host),
+		netns:  in,
+		host:   h,
+		reader: rdma.NewReader(h),
 	}
 	return &collect.Source{Key: key, Family: s.family, Read: v.read}
 }
@@ -72,7 +81,7 @@ func (v *view) read(out *collect.Output) error {
 	}
 	v.hadDevices = true
 	if v.Explain && v.isOwn() {
-		v.noteIdleExclusions(out, devices)
+		v.noteUnmatchedExclusions(out, devices)
 	}
 	changed := v.hasChanged(devices)
 	if changed {

@@ -9,6 +9,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/rates"
+	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -285,23 +286,19 @@ func (p port) markedState(findings []check.Finding) (string, family.Style) {
 }
 
 func (p port) state() string {
-	// These are values of enum ib_port_state in include/rdma/ib_verbs.h.
-	const (
-		initializing = 2
-		armed        = 3
-		active       = 4
-	)
 	state := p.Named(semconv.PortState).Total()
 	up := p.Named(semconv.PortUp).Total() // The essential preset has this, but not the state.
 	switch {
 	case !state.Known && !up.Known:
 		return "?"
-	case state.Value == active || up.Value == 1:
+	case state.Value == rdma.StateActive || up.Value == 1:
 		return stateUp
-	case state.Value == initializing:
+	case state.Value == rdma.StateInit:
 		return "INIT"
-	case state.Value == armed:
+	case state.Value == rdma.StateArmed:
 		return "ARMED"
+	case state.Value == rdma.StateActiveDefer:
+		return "DEFER"
 	}
 	return stateDown
 }

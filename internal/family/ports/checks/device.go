@@ -1,12 +1,11 @@
 package checks
 
 import (
-	"errors"
 	"slices"
-	"syscall"
 
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/collect"
+	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/semconv"
 )
@@ -32,11 +31,7 @@ func givesOnlyErrors(s *check.Snapshot, status collect.Status) bool {
 		return false
 	}
 	hasState := func(p snapshot.Point) bool { return p.Attribute(semconv.DeviceNameKey) == device.Name }
-	// These are the errors in which a failed firmware command ends.
-	isRefusal := func(err error) bool {
-		return errors.Is(err, syscall.EIO) || errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ETIMEDOUT) || errors.Is(err, syscall.ENXIO)
-	}
-	return !slices.ContainsFunc(s.Points(semconv.PortState), hasState) && slices.ContainsFunc(status.Problems, isRefusal)
+	return !slices.ContainsFunc(s.Points(semconv.PortState), hasState) && slices.ContainsFunc(status.Problems, fault.IsRefusal)
 }
 
 // checkReporters only warns of the reporters of a netdev's queues, through which no RDMA traffic goes.
