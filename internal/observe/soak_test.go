@@ -18,6 +18,7 @@ import (
 )
 
 // TestSoak runs 2,000 collections, or OTELRDMA_SOAK of them, while devices, sessions, peers and flows come and go under ever new names.
+// All options are on.
 func TestSoak(t *testing.T) {
 	collections := 2000
 	if value := os.Getenv("OTELRDMA_SOAK"); value != "" {
@@ -31,8 +32,10 @@ func TestSoak(t *testing.T) {
 	readers := []*metric.ManualReader{metric.NewManualReader(), deltaReader()}
 	settings := observe.Settings{Config: collect.DefaultConfig(), Provider: newProvider(readers...)}
 	settings.Kernel = k
-	settings.RDSPeers = true
-	settings.PerCPU = true
+	testkit.Everything(&settings.Config)
+	settings.UnsafeReads = true
+	settings.SlowInterval = 5 * time.Millisecond
+	settings.PeakPeriod = 10 * time.Millisecond
 	settings.CountFromZero = true
 	registration, err := observe.Start(settings)
 	testkit.Must(t, err)
@@ -40,7 +43,7 @@ func TestSoak(t *testing.T) {
 
 	var data [2]metricdata.ResourceMetrics
 	next := 0
-	churn := func(count int) (heap uint64, goroutines int) {
+	churn := func(count int) (heap uint64) {
 		const life = 10
 		for end := next + count/life; next < end; next++ {
 			name := fmt.Sprint("churn", next)
@@ -58,16 +61,20 @@ func TestSoak(t *testing.T) {
 			testkit.Must(t, flow.Unregister(context.Background()))
 		}
 		testkit.FromSDK(&data[0]).Want(t, "sum port.up -> 2", "rds.connection.up -> 1", "rtrs.path.up -> 1", "mlx5.flow.io -> 0")
-		// Workers that are about to return would be counted as goroutines.
-		time.Sleep(100 * time.Millisecond)
 		runtime.GC()
 		runtime.GC()
 		var stats runtime.MemStats
 		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc, runtime.NumGoroutine()
+		return stats.HeapAlloc
 	}
-	heap, goroutines := churn(500)
-	heapAfter, goroutinesAfter := churn(collections)
+	heap := churn(500)
+	goroutines := runtime.NumGoroutine()
+	heapAfter := churn(collections)
+	// The last workers, and the sampling of the last device, take a moment to end.
+	for began := time.Now(); runtime.NumGoroutine() > goroutines && time.Since(began) < 10*time.Second; {
+		time.Sleep(10 * time.Millisecond)
+	}
+	goroutinesAfter := runtime.NumGoroutine()
 	t.Logf("%d collections: heap %d then %d bytes, goroutines %d then %d", collections, heap, heapAfter, goroutines, goroutinesAfter)
 	if heapAfter > heap+200<<10 || goroutinesAfter > goroutines {
 		t.Error("the heap or the number of goroutines grows")

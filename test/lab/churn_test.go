@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -81,16 +82,25 @@ func TestSixMinuteGapUnderDelta(t *testing.T) {
 }
 
 // TestSoak runs 600 collections, or OTELRDMA_SOAK of them, while devices come and go under ever new names.
+// The long form has all metrics and all options.
 func TestSoak(t *testing.T) {
+	options := []instrument.Option{
+		instrument.WithoutDevices("rxe0"), instrument.WithOwners(), instrument.WithSlowInterval(time.Second), instrument.WithPeaks(200 * time.Millisecond),
+	}
 	collections, err := strconv.Atoi(os.Getenv("OTELRDMA_SOAK"))
-	if err != nil {
+	if err == nil {
+		guest.NewRDS(t, guest.AddressA, guest.AddressB, 0)
+		guest.LoadModules(t, "ib_umad")
+		options = append(options, instrument.WithPerCPU(), instrument.WithEBPF(), instrument.WithRDSPeers(), instrument.WithOptics(),
+			instrument.WithNeighbors(), instrument.WithUnsafeReads(), instrument.WithCountFromZero())
+	} else {
 		collections = 600
+		options = append(options, instrument.WithMetrics("rdma.port.io*", "rdma.port.up", "rdma.mlx5.out_of_buffer", "rdma.port.pause.frames", "rdma.owner.*", "rdma.reader.up"))
 	}
 	guest.AddPort(t, guest.InfiniBand)
 	card := guest.AddCard(t, guest.RoCE, 1)
 	card.Remove()
-	l := startLibrary(t, instrument.WithoutDevices("rxe0"), instrument.WithOwners(),
-		instrument.WithMetrics("rdma.port.io", "rdma.port.up", "rdma.mlx5.out_of_buffer", "rdma.port.pause.frames", "rdma.owner.*", "rdma.reader.up"))
+	l := startLibrary(t, options...)
 	var data [2]metricdata.ResourceMetrics
 	devices := 0
 	life := min(collections/10, 250) // A new device is plugged in once in this many collections.
@@ -126,5 +136,10 @@ func TestSoak(t *testing.T) {
 	if laterDescriptors > descriptors || laterGoroutines > goroutines || laterHeap > heap+allowance {
 		t.Error("something grows")
 	}
-	l.log.Want(t)
+	// A sample or a read in the background may meet a device while it is being removed, and the model's cable leads to no switch.
+	for _, message := range l.log.Take() {
+		if !strings.Contains(message.Error(), "churn") && !strings.Contains(message.Error(), "neighbor of mlx5_0") {
+			t.Error(message)
+		}
+	}
 }

@@ -55,7 +55,8 @@ func startSystemd(t *testing.T) *systemd {
 // serve starts and stops the service, and returns its last export and what it said after its greeting.
 func (s *systemd) serve(settings ...string) (testkit.Points, string) {
 	s.t.Helper()
-	settings = append(settings, "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "OTELRDMA_READ_TIMEOUT=20s", "OTELRDMA_WITHOUT_METRICS="+unsteady)
+	settings = append(settings, "OTEL_EXPORTER_OTLP_ENDPOINT="+s.URL, "OTEL_METRIC_EXPORT_INTERVAL=5000",
+		"OTELRDMA_READ_TIMEOUT=20s", "OTELRDMA_WITHOUT_METRICS="+unsteady)
 	guest.Must(s.t, os.WriteFile("/etc/default/otelrdma", []byte(strings.Join(settings, "\n")), 0o640))
 	before := len(s.Exports())
 	guest.Sh(s.t, "rm -f %s; %[2]s systemctl daemon-reload; %[2]s systemctl start otelrdma", serviceLog, s.enter)

@@ -2,6 +2,7 @@ package ports_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -327,4 +328,71 @@ func TestMLX5IsNotAskedWhatOtherValuesTell(t *testing.T) {
 		h.Move("sys/class/net/eth0", "eth1")
 		h.after(time.Second, "port.info eth1 -> 1", "port.up -> 0")
 	}, every(0))
+}
+
+// A collector without a slow interval reads the same host beside the one that has it.
+func TestUnderRandomEventsOnlyTheTimingDiffers(t *testing.T) {
+	for seed := range uint64(20) {
+		netdev := []string{"", "eth0"}[seed%2]
+		runSlowly(t, slowPort(netdev), func(h slowHost) {
+			plain := testkit.NewCollector(h.t, h.AsLive())
+			plain.Points()
+			random := rand.New(rand.NewPCG(seed, 0))
+			events := randomEvents{slowHost: h, netdev: netdev, counts: map[string]int{"carrier_changes": 1}, isUp: true}
+			for step := range 100 {
+				lostLink := events.next(random)
+				time.Sleep(time.Duration(1+random.IntN(40)) * time.Second)
+				want := plain.Points()
+				got := h.Points()
+				age := got.One(h.t, "reader.age port mlx5_0").Float
+				if age >= slowInterval.Seconds() {
+					h.t.Errorf("seed %d, step %d: the age is %v", seed, step, age)
+				}
+				for _, name := range []string{"port.up", "port.io", "port.link_downed", "port.symbol_error", "port.rcv_errors", "port.packets"} {
+					mayLag := name != "port.up" && name != "port.io" && !lostLink && age > 0
+					if lag := want.Sum(name) - got.Sum(name); lag < 0 || lag > 0 && !mayLag {
+						h.t.Fatalf("seed %d, step %d: %s is %d, want %d", seed, step, name, got.Sum(name), want.Sum(name))
+					}
+				}
+			}
+		})
+	}
+}
+
+type randomEvents struct {
+	slowHost
+	netdev string
+	counts map[string]int
+	isUp   bool
+}
+
+// next makes one thing happen, or none. It reports whether the link has been lost.
+func (e *randomEvents) next(random *rand.Rand) (lostLink bool) {
+	files := []string{"symbol_error", "port_rcv_errors", "port_rcv_data", "unicast_rcv_packets", "multicast_rcv_packets"}
+	switch event := random.IntN(20); {
+	case event < len(files):
+		e.counts[files[event]]++
+		e.setCounters(fmt.Sprint(files[event], " ", 1000+e.counts[files[event]]))
+	case event == 18:
+		lostLink = e.isUp
+		e.toggleLink()
+	case event == 19:
+		lostLink = true
+		e.toggleLink()
+		e.toggleLink()
+	}
+	return lostLink
+}
+
+func (e *randomEvents) toggleLink() {
+	e.isUp = !e.isUp
+	e.counts["carrier_changes"]++
+	e.Put("sys/class/net/eth0", fmt.Sprint("carrier_changes ", e.counts["carrier_changes"]))
+	if e.isUp {
+		e.setState(4, e.netdev)
+		return
+	}
+	e.setState(1, e.netdev)
+	e.counts["link_downed"]++
+	e.setCounters(fmt.Sprint("link_downed ", e.counts["link_downed"]))
 }
