@@ -96,6 +96,7 @@ linters:
             - github.com/otelrdma/otelrdma/internal/host
             - github.com/otelrdma/otelrdma/internal/neighbor
             - github.com/otelrdma/otelrdma/internal/netdev
+            - github.com/otelrdma/otelrdma/internal/nldev
             - github.com/otelrdma/otelrdma/internal/rates
             - github.com/otelrdma/otelrdma/internal/redact
             - github.com/otelrdma/otelrdma/internal/schedule

@@ -79,6 +79,7 @@ func All() []Metric {
 		rdsMetrics(),
 		sdpMetrics(),
 		rtrsMetrics(),
+		nvmeMetrics(),
 		nfsMetrics(),
 		checkMetrics(),
 		readerMetrics(),

@@ -146,8 +146,13 @@ func (q *ownershipQuery) withSets() (Ownership, error) {
 }
 
 func (q *ownershipQuery) dump(command, nest uint16, add func(netlink.Attributes), arguments ...argument) error {
+	return q.conn.dumpObjects(q.deadline, command, nest, add, append(arguments, argument{attrDeviceIndex, q.device})...)
+}
+
+// dumpObjects gives each entry of a list of a device's objects to add.
+func (c Conn) dumpObjects(deadline time.Time, command, nest uint16, add func(netlink.Attributes), arguments ...argument) error {
 	emptyReplies := 0
-	return q.conn.ask(command, netlink.Dump, func(reply []byte) error {
+	return c.ask(command, netlink.Dump, func(reply []byte) error {
 		var bad bool
 		emptyReplies++
 		for a := netlink.Parse(reply, &bad); a.Find(nest); {
@@ -161,11 +166,11 @@ func (q *ownershipQuery) dump(command, nest uint16, add func(netlink.Attributes)
 			return netlink.ErrMalformed
 		case emptyReplies == maxEmptyReplies:
 			return errEntryTooLarge
-		case time.Now().After(q.deadline):
+		case time.Now().After(deadline):
 			return errDumpTooLong
 		}
 		return nil
-	}, append(arguments, argument{attrDeviceIndex, q.device})...)
+	}, arguments...)
 }
 
 // addObject counts one entry of fill_res_qp_entry, fill_res_cq_entry or fill_res_mr_entry in nldev.c.

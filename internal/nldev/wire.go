@@ -16,6 +16,7 @@ const (
 	commandPortGet    = 5
 	commandResGet     = 9
 	commandQPGet      = 10
+	commandCMIDGet    = 11
 	commandCQGet      = 12
 	commandMRGet      = 13
 	commandStatGet    = 17
@@ -40,6 +41,9 @@ const (
 	attrQPState      = 27
 	attrPID          = 28
 	attrKernelName   = 29
+	attrCMIDs        = 30
+	attrSource       = 33
+	attrDestination  = 34
 	attrCQs          = 35
 	attrMRs          = 40
 	attrMRLength     = 45

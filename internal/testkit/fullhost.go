@@ -35,6 +35,7 @@ func FullHost() *Kernel {
 	k.addFullGPUs()
 	k.addNamedPod()
 	k.AddCM("secret_ipoib")
+	k.addFullNVMe()
 	return k
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,6 +22,18 @@ const (
 	nvmetDir     = "/sys/kernel/config/nvmet"
 	subsystemDir = nvmetDir + "/subsystems/" + NVMeSubsystem
 )
+
+// DisableNVMeMultipath loads the host's driver anew without its multipath, until the test ends.
+func DisableNVMeMultipath(t testing.TB) {
+	unload := func() {
+		// The newest module is listed first. A controller that has been deleted may hold one for a moment.
+		const script = "grep -o '^nvme[a-z_]*' /proc/modules | xargs -r rmmod"
+		Until(t, "NVMe's modules are unloaded", func() bool { return exec.Command("/bin/sh", "-c", script).Run() == nil })
+	}
+	unload()
+	t.Cleanup(unload)
+	Sh(t, "modprobe nvme_core multipath=N")
+}
 
 // NVMeTarget is the kernel's own target for NVMe over RDMA. It is set up through configfs, as
 // drivers/nvme/target/configfs.c describes.

@@ -10,6 +10,7 @@ import (
 	"github.com/otelrdma/otelrdma/internal/family/cm"
 	"github.com/otelrdma/otelrdma/internal/family/flow"
 	"github.com/otelrdma/otelrdma/internal/family/nfs"
+	"github.com/otelrdma/otelrdma/internal/family/nvme"
 	"github.com/otelrdma/otelrdma/internal/family/ports"
 	"github.com/otelrdma/otelrdma/internal/family/rds"
 	"github.com/otelrdma/otelrdma/internal/family/rtrs"
@@ -28,6 +29,7 @@ func All() []family.Descriptor {
 		rds.Descriptor(),
 		sdp.Descriptor(),
 		rtrs.Descriptor(),
+		nvme.Descriptor(),
 		nfs.Descriptor(),
 	}
 }
