@@ -603,7 +603,7 @@ groups:
       - alert: RDMACheckFailing
         expr: |
           (
-            rdma:check_failing{rdma_check_name!~"temperature|unresponsive|firmware_health|pcie_link|port_down|port_init|port_speed|bond_member|expected_ports|no_active_port|rds_connection|rtrs_path"}
+            rdma:check_failing{rdma_check_name!~"temperature|unresponsive|firmware_health|pcie_link|port_down|port_init|port_speed|bond_member|expected_ports|no_active_port|rds_connection|rtrs_path|nvme_path"}
             or rdma:check_failing{rdma_check_name=~"firmware_health|port_speed", rdma_check_status="warning"}
             or (
               rdma:check_failing{rdma_check_name="expected_ports"}
@@ -810,6 +810,52 @@ groups:
           description: "Reconnects or moved requests in 10 minutes: {{ $value }}."
           runbook: docs/runbook.md#rtrsunstable
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rtrsunstable
+      # This has no device, since a collector that restarts cannot tell that of a path which is down.
+      - record: rdma:nvme_path_up
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, rdma_device_name, rdma_port_number) (
+            rdma_nvme_path_up and timestamp(rdma_nvme_path_up) > time() - 100
+          )
+      # The kernel removes a controller that has been down for ten minutes. Its alert then stays for an hour, or until the
+      # host is connected to that address again.
+      - record: rdma:nvme_path_down
+        expr: |
+          rdma:nvme_path_up == 0
+          or (
+            last_over_time(rdma:nvme_path_up[1h]) == 0
+            and on (cluster, instance, rdma_nvme_subsystem, rdma_nvme_controller) ALERTS{alertstate="firing", alertname="NVMePathDown"}
+            unless on (cluster, instance, rdma_nvme_subsystem, server_address) rdma:nvme_path_up == 1
+          )
+      # For each path that is down, this is the number of those that its subsystem has left.
+      - record: rdma:nvme_paths_left
+        expr: |
+          rdma:nvme_path_down
+          + ignoring (rdma_nvme_controller, server_address) group_left ()
+            sum without (rdma_nvme_controller, server_address) (rdma:nvme_path_up or rdma:nvme_path_down)
+          unless on (cluster, instance, rdma_nvme_subsystem, rdma_nvme_controller) (
+            last_over_time(rdma_nvme_path_up[1h]) and on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_down
+            or last_over_time(rdma_nvme_path_up[1h]) and on (cluster, instance, rdma_device_name) rdma:device_faulty
+          )
+      - alert: NVMePathDown
+        expr: rdma:nvme_paths_left == 0
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: critical, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }}: NVMe path {{ $labels.rdma_nvme_controller }} to {{ $labels.server_address }} is down"
+          description: "Paths that {{ $labels.rdma_nvme_subsystem }} has left: {{ $value }}."
+          runbook: docs/runbook.md#nvmepathdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nvmepathdown
+      - alert: NVMePathDown
+        expr: rdma:nvme_paths_left > 0
+        for: 2m
+        keep_firing_for: 2m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }}: NVMe path {{ $labels.rdma_nvme_controller }} to {{ $labels.server_address }} is down"
+          description: "Paths that {{ $labels.rdma_nvme_subsystem }} has left: {{ $value }}."
+          runbook: docs/runbook.md#nvmepathdown
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nvmepathdown
       # From three clients on, there is one alert for the server, without an instance.
       - alert: NFSServerUnresponsive
         expr: |
@@ -864,3 +910,49 @@ groups:
           description: "It has counted {{ $value }} in 10 minutes."
           runbook: docs/runbook.md#nfsservererrors
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#nfsservererrors
+      # A protocol that has lost a peer asks for a connection again and again, and has an alert of its own.
+      - record: rdma:reconnecting
+        expr: |
+          group by (cluster, instance) (
+            rdma_rds_connection_count{rdma_rds_connection_state!="connected"} > 0
+            or rdma_rtrs_path_up == 0
+            or rdma:nvme_path_up == 0
+            or rdma:nfs_client_stalled
+          )
+      - alert: RDMAConnectionsUnanswered
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_io_direction, rdma_cm_message_type) (
+            60 * rate(rdma_port_cm_retries_total{rdma_cm_message_type="req"}[5m])
+          ) > 1
+          unless on (cluster, instance) rdma:reconnecting
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_down
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) ALERTS{alertstate="firing", rdma_area=~"link|congestion"}
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }}: requests for a connection get no answer"
+          description: "They are sent again {{ $value | humanize }} times a minute."
+          runbook: docs/runbook.md#rdmaconnectionsunanswered
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaconnectionsunanswered
+      # Two hosts that call each other at once refuse one of the two requests, so a few rejections are usual.
+      - alert: RDMAConnectionsRefused
+        expr: |
+          max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_io_direction, rdma_cm_message_type) (
+            60 * rate(rdma_port_cm_messages_total{rdma_cm_message_type="rej", network_io_direction="receive"}[5m])
+          ) > 1
+          > max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_io_direction, rdma_cm_message_type) (
+            60 * rate(rdma_port_cm_messages_total{rdma_cm_message_type="req", network_io_direction="transmit"}[5m])
+          ) / 2
+          unless on (cluster, instance) rdma:reconnecting
+          unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_down
+          unless on (cluster, instance, rdma_device_name) rdma:device_faulty
+        for: 15m
+        keep_firing_for: 5m
+        labels: {severity: warning, rdma_area: protocol}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.rdma_device_name }}/{{ $labels.rdma_port_number }}: most requests for a connection are refused"
+          description: "{{ $value | humanize }} are refused each minute."
+          runbook: docs/runbook.md#rdmaconnectionsrefused
+          runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaconnectionsrefused

@@ -9,7 +9,7 @@ import (
 )
 
 func protocolIncidents() []incident {
-	return slices.Concat(rdsIncidents(), nfsIncidents(), otherProtocolIncidents())
+	return slices.Concat(rdsIncidents(), nfsIncidents(), nvmeIncidents(), connectionIncidents(), otherProtocolIncidents())
 }
 
 // losePeers is what RDS does when so many peers go: it tries to connect again for ever.

@@ -75,7 +75,7 @@ func whatIsWrongNow() []panel {
 		listTable("Failing checks", "Run otelrdma check on the host for the details and the remedy.",
 			9, port+", rdma_check_name, rdma_check_status", failing()),
 		listTable("Firing alerts", "Empty unless this Prometheus has loaded otelrdma's rules.",
-			9, port+", alertname, severity", ofDevicesOrNone("ALERTS", `alertstate="firing"`, `alertname=~"(RDMA|RDS|SDP|RTRS|NFS).+"`)),
+			9, port+", alertname, severity", ofDevicesOrNone("ALERTS", `alertstate="firing"`, `rdma_area!=""`)),
 		listTable("Readers down", "Sources that are stuck or unreadable. Run otelrdma doctor on the host.",
 			6, reader, maxBy(reader, current(ofDevicesOrNone("rdma_reader_up")))+" == 0"),
 
@@ -210,6 +210,12 @@ func protocolRow() panel {
 	connections := summedOver(host+", rdma_rds_transport")("rdma_rds_connection_state", ofHosts("rdma_rds_connection_count"))
 	rtrs := highestRates(ofHosts("rdma_rtrs_io_bytes_total"), session, summedOver("instance, rdma_rtrs_path"))
 	nfsCalls := highestRates(ofHosts("rdma_nfs_client_sends_total"), "cluster, server_address", summedOver("instance"))
+	nvme := highestRates(ofDevicesOrNone("rdma_nvme_path_io_bytes_total"), "cluster, rdma_nvme_subsystem, rdma_operation", summedOver("instance, rdma_nvme_controller"))
+	const nvmePath = port + ", rdma_nvme_subsystem, rdma_nvme_controller, server_address"
+	nvmePathsDown := maxBy(nvmePath, ofDevicesOrNone("rdma_nvme_path_up")+" and "+present(ofDevicesOrNone("rdma_nvme_path_up"))) + " == 0"
+	cmLines := func(metric, way, messageType string) string {
+		return portLines(metric, direction(way), fmt.Sprintf("rdma_cm_message_type=%q", messageType))
+	}
 
 	return row("Protocols",
 		graph("RDS", "Data copied from and to applications, on the busiest hosts.", "Bps",
@@ -221,5 +227,12 @@ func protocolRow() panel {
 		graph("NFS client calls", "To the busiest servers.", "reqps", lines{"{{cluster}} {{server_address}}", nfsCalls}),
 		graph("NFS server, RDMA Read latency", "The 99th percentile, on the slowest servers. Needs --ebpf.", "s",
 			lines{hostLegend, slowestNFSServers()}),
+		graph("NVMe", "The busiest subsystems.", "Bps", lines{"{{cluster}} {{rdma_nvme_subsystem}} {{rdma_operation}}", nvme}),
+		listTable("NVMe paths down", "Controllers that have lost their target. The kernel removes one after ten minutes by default.", 12, nvmePath, nvmePathsDown),
+		graph("Requests for a connection", "Those that the connection manager has sent, with their retries, on the busiest ports.", "cps",
+			lines{portLegend, cmLines("rdma_port_cm_messages_total", "transmit", "req")}),
+		graph("Connections refused or unanswered", "Rejections received, and requests sent again.", "cps",
+			lines{portLegend + " refused", cmLines("rdma_port_cm_messages_total", "receive", "rej")},
+			lines{portLegend + " retries", cmLines("rdma_port_cm_retries_total", "transmit", "req")}),
 	)
 }

@@ -79,6 +79,7 @@ func openingAnswers() map[string]panelAnswer {
 		"ib node001 mlx5_3 1 port_down failed":  1,
 		"ib node002 mlx5_5 1 port_down failed":  1,
 		"ib node004 mlx5_2 1 port_speed failed": 1,
+		"roce node007 nvme_path failed":         1,
 	}
 	for h := fleetHost(firstStorageHost); h < fleetSize; h++ {
 		checks[h.String()+" rds_connection warning"] = 1
@@ -86,7 +87,7 @@ func openingAnswers() map[string]panelAnswer {
 	return map[string]panelAnswer{
 		"Hosts reporting/A": {"": 998},
 		"Hosts silent/A":    {"": 2},
-		"Hosts failing/A":   {"": 3},
+		"Hosts failing/A":   {"": 4},
 		"Ports up/A":        {"": 998*8 - 7},
 		"Ports down/A":      {"": 7},
 		"Ports slow/A":      {"": 5},
@@ -201,11 +202,13 @@ func protocolAnswers() map[string]panelAnswer {
 	for h := fleetHost(firstStorageHost); h < fleetSize; h++ {
 		storageLoad += h.load()
 	}
-	sessions, servers := panelAnswer{}, panelAnswer{}
+	sessions, servers, subsystems := panelAnswer{}, panelAnswer{}, panelAnswer{}
 	for n := sessionsAndServers; len(sessions) < mostLines; n-- {
 		sessions[fmt.Sprint("roce write client volume", n)] = 4096 * float64(n) * storageLoad
 		servers[fmt.Sprint("roce filer", n)] = 10 * float64(n) * storageLoad
+		subsystems[fmt.Sprintf("roce pool%d write", n)] = 4096 * float64(n) * storageLoad
 	}
+	subsystems[fmt.Sprintf("roce pool%d write", sessionsAndServers)] *= 2
 	return map[string]panelAnswer{
 		"RDS/A":              panelAnswer{}.andBusiest(mostLines, lastRoCEHost, "", 5000),
 		"RDS/B":              panelAnswer{}.andBusiest(mostLines, lastRoCEHost, "", 3000),
@@ -213,6 +216,13 @@ func protocolAnswers() map[string]panelAnswer {
 		"SDP/A":              panelAnswer{}.andBusiest(mostLines, lastRoCEHost, "", 900),
 		"RTRS/A":             sessions,
 		"NFS client calls/A": servers,
+
+		"NVMe/A": subsystems,
+		// Each minute's points are from an agent that has just started, and so cannot tell this path's device.
+		"NVMe paths down/A":                   {"roce node007 nvme0 scratch 192.0.2.9": 1},
+		"Requests for a connection/A":         {"roce node007 mlx5_0 1": 6.0 / 60, "roce node007 mlx5_1 1": 16.0 / 60},
+		"Connections refused or unanswered/A": {"roce node007 mlx5_0 1": 6.0 / 60},
+		"Connections refused or unanswered/B": {"roce node007 mlx5_1 1": 15.0 / 60},
 	}
 }
 

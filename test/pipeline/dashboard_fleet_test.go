@@ -14,7 +14,7 @@ import (
 const (
 	firstInfiniBandHost = 20
 	firstRoCEHost       = 510
-	// From this one on, the hosts also have RDS, SDP, RTRS and NFS.
+	// From this one on, the hosts also have RDS, SDP, RTRS, NFS and NVMe.
 	firstStorageHost = 980
 	fleetSize        = 1000
 )
@@ -194,6 +194,20 @@ var plantedFaults = map[fleetHost]serverScript{
 		s.statistics[1]["link_down_events_phy"] = s.perMinute(10)
 		s.statistics[1]["rx_prio3_discards"] = s.perMinute(11)
 	},
+	// An NVMe target goes, and refuses the host's attempts to connect again. Another port's requests get no answer.
+	roceNode(7): func(s *gpuServer) {
+		s.addNVMe("nvme0", "scratch", 0)
+		if s.ago < 5 {
+			s.Put(testkit.NVMeDir("nvme0"), "state connecting")
+		}
+		s.AddCM(mlx5(0))
+		s.setFile(0, "cm_tx_msgs/req", s.perMinute(6))
+		s.setFile(0, "cm_rx_msgs/rej", s.perMinute(6))
+		s.AddCM(mlx5(1))
+		s.setFile(1, "cm_tx_msgs/req", s.perMinute(16))
+		s.setFile(1, "cm_tx_retries/req", s.perMinute(15))
+		s.setFile(1, "cm_tx_msgs/rej", s.perMinute(1))
+	},
 	roceNode(13): finishWork,
 }
 
@@ -206,7 +220,7 @@ func finishWork(s *gpuServer) {
 
 // plantedAlerts are as Prometheus records them. Only the first is ours and firing.
 var plantedAlerts = []map[string]string{
-	{"alertname": "RDMAPortDown", "alertstate": "firing", "severity": "critical", "rdma_device_name": "mlx5_3", "rdma_port_number": "1"},
-	{"alertname": "RDSTrouble", "alertstate": "pending", "severity": "warning"},
+	{"alertname": "RDMAPortDown", "alertstate": "firing", "severity": "critical", "rdma_area": "link", "rdma_device_name": "mlx5_3", "rdma_port_number": "1"},
+	{"alertname": "RDSTrouble", "alertstate": "pending", "severity": "warning", "rdma_area": "protocol"},
 	{"alertname": "NodeDiskFull", "alertstate": "firing", "severity": "warning"},
 }

@@ -205,7 +205,14 @@ func (s *gpuServer) runPod(uid, name string, devices ...int) {
 // sessionsAndServers is more than a graph has lines.
 const sessionsAndServers = 14
 
-// addProtocols adds RDS, SDP, RTRS and NFS. The session and the server with the number n have n times the traffic of the first.
+// addNVMe adds a path through the first device, which writes so many blocks of 4 KiB a second.
+func (s *gpuServer) addNVMe(controller, subsystem string, writes int) {
+	s.AddNVMe(controller, subsystem, "traddr=192.0.2.9,trsvcid=4420")
+	s.SetNVMeTraffic(controller, controller+"n1", 0, writes*int(s.uptime))
+	s.SetNVMeConnections(1, "192.0.2.1", "192.0.2.9:4420")
+}
+
+// addProtocols adds RDS, SDP, RTRS, NFS and NVMe. The session, the server and the subsystem with the number n have n times the traffic of the first.
 func (s *gpuServer) addProtocols() {
 	seconds := int(s.uptime)
 	const connected = 4
@@ -220,8 +227,11 @@ func (s *gpuServer) addProtocols() {
 	var mounts strings.Builder
 	for n := 1; n <= sessionsAndServers; n++ {
 		s.Put(s.AddRTRS(fmt.Sprint("volume", n)), fmt.Sprintf("stats/rdma 10 0 20 %d 3 1", 4096*n*seconds))
+		s.addNVMe(fmt.Sprint("nvme", n), fmt.Sprint("pool", n), n)
 		mounts.WriteString(testkit.Mount(fmt.Sprintf("filer%d:/data", n), fmt.Sprint("/data", n), "vers=4.2", 10*n*seconds))
 	}
+	// The last subsystem has a second path, which carries as much as its first.
+	s.addNVMe("nvme0", fmt.Sprint("pool", sessionsAndServers), sessionsAndServers)
 	s.Write("proc/self/mountstats", mounts.String())
 
 	// Of a hundred reads, 98 take up to a microsecond, and 2 between 512 and 1,024.
