@@ -22,7 +22,10 @@ func readCopy(path string, buffer []byte, isAttribute bool) ([]byte, error) {
 		return nil, err
 	}
 	defer file.close()
-	content := slices.Grow(buffer[:0], usualSize)
+	content := buffer[:0]
+	if cap(content) == 0 {
+		content = make([]byte, 0, usualSize)
+	}
 	for len(content) <= MaxFileSize {
 		// Most files are one short value, so only those that fill the buffer are asked for their size.
 		if len(content) == cap(content) {

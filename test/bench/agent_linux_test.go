@@ -33,8 +33,8 @@ func BenchmarkAgent(b *testing.B) {
 				startNodeExporter(b, root, "infiniband"),
 				startProcfsExporter(b, root),
 				startServingAgent(b, flags),
-				startExportingAgent(b, "grpc", flags),
-				startExportingAgent(b, "http/protobuf", flags),
+				startExportingAgent(b, "gRPC", "grpc", flags),
+				startExportingAgent(b, "HTTP", "http/protobuf", flags),
 			}
 			costs := measure(b, programs)
 			nodeExporter, procfs := costs[0], costs[1]

@@ -30,6 +30,7 @@ func BenchmarkFirmwareCommands(b *testing.B) {
 		start func(*testing.B) (collectOnce func())
 	}{
 		{"otelrdma", ours(func(*collect.Config) {})},
+		{"otelrdma-between-slow-rounds", ours(betweenSlowRounds)},
 		{"otelrdma-without-ethtool", ours(func(c *collect.Config) { c.Families.Exclude = []string{"ethtool"} })},
 		{"otelrdma-essential", ours(func(c *collect.Config) { c.Essential = true })},
 		{"procfs", func(b *testing.B) func() { return startProcfs(b, 2) }},

@@ -10,19 +10,21 @@ import (
 )
 
 // BenchmarkSlowFirmware compares a whole collection of eight ports of the real driver with procfs's read of them, when
-// the firmware takes a millisecond for each command. The kernel's sleep may last twice that, so the first line says
-// how much each of procfs's commands, which come one after another, has really been delayed.
+// the firmware takes a millisecond for each command. procfs's commands come one after another, so its line also says
+// how much each has really been delayed.
 func BenchmarkSlowFirmware(b *testing.B) {
 	const portCount, rounds = 8, 9
+	// The model sleeps with fsleep, which Linux 6.12 lets last twice as long as was asked, and does on an idle CPU.
+	const delay = time.Millisecond / 2
 	for _, layer := range []guest.LinkLayer{guest.InfiniBand, guest.RoCE} {
 		b.Run(string(layer), func(b *testing.B) {
 			ports := guest.AddPorts(b, layer, portCount)
 			guest.WaitUntilQuiet(ports...)
-			names := []string{"procfs", "otelrdma"}
-			works := []func(){startProcfs(b, portCount), start(b)}
+			names := []string{"procfs", "otelrdma", "otelrdma-between-slow-rounds"}
+			works := []func(){startProcfs(b, portCount), start(b), start(b, betweenSlowRounds)}
 			undelayed := medians(rounds, works...)
 			for _, port := range ports {
-				port.Delay(guest.AllCommands, time.Millisecond)
+				port.Delay(guest.AllCommands, delay)
 			}
 			delayed := medians(rounds, works...)
 			for i, name := range names {

@@ -33,6 +33,9 @@ func eightPorts(b *testing.B) (root string) {
 	return "/"
 }
 
+// betweenSlowRounds makes the first collection the only slow round of a benchmark.
+func betweenSlowRounds(c *collect.Config) { c.SlowInterval = 24 * time.Hour }
+
 func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 
 // Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,6 +16,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/sink"
 	"github.com/otelrdma/otelrdma/internal/testkit"
+	"github.com/otelrdma/otelrdma/test/process"
 )
 
 // program is a process that works only when it is given a turn. "make bench" puts all of them on the PATH.
@@ -28,14 +28,7 @@ type program struct {
 }
 
 func startProcess(b *testing.B, variables []string, arguments ...string) (pid int) {
-	cmd := exec.Command(arguments[0], arguments[1:]...)
-	cmd.Env = append([]string{}, variables...) // With nil it would get our own.
-	testkit.Must(b, cmd.Start())
-	b.Cleanup(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	return cmd.Process.Pid
+	return process.Start(b, process.Command(b, variables, arguments[0], arguments[1:]...), process.Killed).Process.Pid
 }
 
 // startServer starts a program whose last argument lacks only the address to serve on. Like Prometheus, the scrapes
@@ -52,15 +45,10 @@ func startServer(b *testing.B, name string, arguments, wanted []string) program 
 		defer response.Body.Close()
 		return io.ReadAll(response.Body)
 	}
-	for began := time.Now(); ; time.Sleep(20 * time.Millisecond) {
+	process.Until(b, name+" to answer", func() bool {
 		_, err := get()
-		if err == nil {
-			break
-		}
-		if time.Since(began) > time.Minute {
-			b.Fatalf("%s does not answer: %v", name, err)
-		}
-	}
+		return err == nil
+	})
 	return program{name: name, pid: pid, turn: func() int {
 		page, err := get()
 		testkit.Must(b, err)
@@ -101,12 +89,8 @@ func startServingAgent(b *testing.B, flags []string) program {
 
 // startExportingAgent runs an agent whose next export is always due. The receiver keeps it waiting for an answer until
 // its turn, so a turn runs from one answer to the arrival of the next request.
-func startExportingAgent(b *testing.B, protocol string, flags []string) program {
-	name, overHTTP := "gRPC", protocol != "grpc"
-	if overHTTP {
-		name = "HTTP"
-	}
-	receiver := testkit.Receiver(b, sink.Options{HTTP: overHTTP})
+func startExportingAgent(b *testing.B, name, protocol string, flags []string) program {
+	receiver := testkit.Receiver(b, sink.Options{HTTP: protocol != "grpc"})
 	arrived, answer := make(chan struct{}), make(chan struct{})
 	receiver.SetGate(func(ctx context.Context, _ http.Header) error {
 		for _, step := range []chan struct{}{arrived, answer} {
