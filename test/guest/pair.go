@@ -19,16 +19,19 @@ const (
 // SoftRoCEPair adds two Soft-RoCE devices on the ends of a veth pair, until the test ends. Unlike rxe0 they have no
 // traffic but the test's own, and what one sends the other receives.
 func SoftRoCEPair(t testing.TB) {
-	LoadModules(t, "veth", "crc32_generic", "rdma_rxe", "rdma_ucm")
+	LoadModules(t, "veth", "rdma_ucm")
 	Sh(t, "/bin/ip link add near type veth peer name far")
-	Undo(t, "rdma link delete %s; rdma link delete %s; /bin/ip link delete near", NearDevice, FarDevice)
-	for _, end := range [][4]string{{"near", NearDevice, NearAddress, NearAddress6}, {"far", FarDevice, FarAddress, FarAddress6}} {
+	Undo(t, "/bin/ip link delete near")
+	for _, end := range []struct{ netdev, device, address, address6 string }{
+		{"near", NearDevice, NearAddress, NearAddress6},
+		{"far", FarDevice, FarAddress, FarAddress6},
+	} {
 		// Each end gets packets from an address of its own host, which IPv4 would drop.
 		Sh(t, `echo 1 >/proc/sys/net/ipv4/conf/%[1]s/accept_local
 			/bin/ip link set %[1]s up
-			/bin/ip address add %[3]s/24 dev %[1]s
-			/bin/ip address add %[4]s/64 dev %[1]s nodad
-			rdma link add %[2]s type rxe netdev %[1]s`, end[0], end[1], end[2], end[3])
+			/bin/ip address add %[2]s/24 dev %[1]s
+			/bin/ip address add %[3]s/64 dev %[1]s nodad`, end.netdev, end.address, end.address6)
+		AddSoftRoCE(t, end.device, end.netdev)
 	}
 	Sh(t, "/bin/ip neighbor add %s lladdr 02:00:00:00:00:09 dev near", SilentAddress)
 }
