@@ -17,7 +17,7 @@ var (
 )
 
 // BenchmarkAgent compares the CPU time and the memory of the agent's three outputs with those of two peers, on eight
-// InfiniBand ports. All five programs take turns, and each gets a line.
+// InfiniBand ports. The programs take turns, and each gets a line.
 func BenchmarkAgent(b *testing.B) {
 	root := eightPorts(b)
 	for _, selection := range []struct {
@@ -32,9 +32,14 @@ func BenchmarkAgent(b *testing.B) {
 			programs := []program{
 				startNodeExporter(b, root, "infiniband"),
 				startProcfsExporter(b, root),
-				startServingAgent(b, flags),
+				startServingAgent(b, "scrape", flags, nil),
 				startExportingAgent(b, "gRPC", "grpc", flags),
 				startExportingAgent(b, "HTTP", "http/protobuf", flags),
+			}
+			if selection.metrics == nil {
+				programs = append(programs,
+					startAgentWithTLS(b, "scrape-with-TLS", flags),
+					startExportingAgent(b, "gRPC-with-GOGC=100", "grpc", flags, "GOGC=100"))
 			}
 			costs := measure(b, programs)
 			nodeExporter, procfs := costs[0], costs[1]

@@ -72,6 +72,9 @@ func BenchmarkAgainstProcfs(b *testing.B) {
 			defer engine.Close()
 			withoutSDK := func() { engine.Collect(b.Context(), func(*collect.Point) {}) }
 			times := medians(max(11, 808/c.ports), ours, peer, withoutSDK)
+			series := 0
+			engine.Collect(b.Context(), func(*collect.Point) { series++ })
+			b.ReportMetric(float64(series)/float64(c.ports), "series/port")
 			b.ReportMetric(times[1]/times[2], "x-faster-without-SDK")
 			b.ReportMetric(times[1]/times[0], "x-faster")
 			for name, work := range map[string]func(){"ours": ours, "procfs": peer} {

@@ -3,11 +3,13 @@ package bench
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,13 +34,18 @@ func startProcess(b *testing.B, variables []string, arguments ...string) (pid in
 }
 
 // startServer starts a program whose last argument lacks only the address to serve on. Like Prometheus, the scrapes
-// keep their connection and ask for gzip. One that lacks any of the wanted texts ends the benchmark.
-func startServer(b *testing.B, name string, arguments, wanted []string) program {
+// keep their connection and ask for gzip. They use TLS unless that is nil. One that lacks any of the wanted texts ends the benchmark.
+func startServer(b *testing.B, name string, arguments, wanted []string, secure *tls.Config) program {
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: secure}}
+	scheme := "http://"
+	if secure != nil {
+		scheme = "https://"
+	}
 	address := "127.0.0.1:" + testkit.FreePort(b)
 	arguments[len(arguments)-1] += address
 	pid := startProcess(b, nil, arguments...)
 	get := func() ([]byte, error) {
-		response, err := http.Get("http://" + address + "/metrics")
+		response, err := client.Get(scheme + address + "/metrics")
 		if err != nil {
 			return nil, err
 		}
@@ -75,21 +82,29 @@ func startNodeExporter(b *testing.B, root string, collectors ...string) program 
 		arguments = append(arguments, "--collector."+collector)
 		wanted = append(wanted, fmt.Sprintf("node_scrape_collector_success{collector=%q} 1", collector))
 	}
-	return startServer(b, "node_exporter", append(arguments, "--web.listen-address="), wanted)
+	return startServer(b, "node_exporter", append(arguments, "--web.listen-address="), wanted, nil)
 }
 
 func startProcfsExporter(b *testing.B, root string) program {
-	return startServer(b, "procfs", []string{"procfsexporter", "-sysfs=" + filepath.Join(root, "sys"), "-listen="}, []string{"infiniband_OutOfBuffer{"})
+	return startServer(b, "procfs", []string{"procfsexporter", "-sysfs=" + filepath.Join(root, "sys"), "-listen="}, []string{"infiniband_OutOfBuffer{"}, nil)
 }
 
-func startServingAgent(b *testing.B, flags []string) program {
-	arguments := append([]string{"otelrdma", "run"}, flags...)
-	return startServer(b, "scrape", append(arguments, "--listen="), []string{"rdma_port_io_bytes_total{"})
+func startServingAgent(b *testing.B, name string, flags []string, secure *tls.Config) program {
+	arguments := slices.Concat([]string{"otelrdma", "run"}, flags, []string{"--listen="})
+	return startServer(b, name, arguments, []string{"rdma_port_io_bytes_total{"}, secure)
+}
+
+func startAgentWithTLS(b *testing.B, name string, flags []string) program {
+	identity := testkit.NewIdentity(b)
+	file := filepath.Join(b.TempDir(), "web-config.yaml")
+	content := fmt.Appendf(nil, "tls_server_config: {cert_file: %q, key_file: %q}", identity.CertificateFile, identity.KeyFile)
+	testkit.Must(b, os.WriteFile(file, content, 0o600))
+	return startServingAgent(b, name, slices.Concat(flags, []string{"--web-config-file=" + file}), &tls.Config{RootCAs: identity.Pool})
 }
 
 // startExportingAgent runs an agent whose next export is always due. The receiver keeps it waiting for an answer until
 // its turn, so a turn runs from one answer to the arrival of the next request.
-func startExportingAgent(b *testing.B, name, protocol string, flags []string) program {
+func startExportingAgent(b *testing.B, name, protocol string, flags []string, variables ...string) program {
 	receiver := testkit.Receiver(b, sink.Options{HTTP: protocol != "grpc"})
 	arrived, answer := make(chan struct{}), make(chan struct{})
 	receiver.SetGate(func(ctx context.Context, _ http.Header) error {
@@ -102,10 +117,10 @@ func startExportingAgent(b *testing.B, name, protocol string, flags []string) pr
 		}
 		return nil
 	})
-	pid := startProcess(b, []string{
+	variables = append(variables,
 		"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=" + protocol,
-		"OTEL_METRIC_EXPORT_INTERVAL=1", "OTEL_EXPORTER_OTLP_TIMEOUT=0", "OTEL_METRIC_EXPORT_TIMEOUT=0",
-	}, append([]string{"otelrdma", "run"}, flags...)...)
+		"OTEL_METRIC_EXPORT_INTERVAL=1", "OTEL_EXPORTER_OTLP_TIMEOUT=0", "OTEL_METRIC_EXPORT_TIMEOUT=0")
+	pid := startProcess(b, variables, append([]string{"otelrdma", "run"}, flags...)...)
 	step := func(step chan struct{}) {
 		select {
 		case step <- struct{}{}:
