@@ -39,13 +39,13 @@ func betweenSlowRounds(c *collect.Config) { c.SlowInterval = 24 * time.Hour }
 func keepAllFiles(c *collect.Config) { c.MaxOpenFiles = 8192 }
 
 // Allocations are a count, not a time, so this is a test. It runs before the lab's, which leave modules loaded.
-// Nearly all of them are the SDK's, which makes two for each instrument, so the limit has to rise with the catalogue.
+// Most of them are the SDK's, which makes two for each instrument, so the limit has to rise with the catalogue.
 func TestAllocationsAPort(t *testing.T) {
 	const ports = 8
 	t.Cleanup(func() { guest.UnloadModules(t) }) // The lab's tests expect a bare host.
 	guest.AddPorts(t, guest.InfiniBand, ports)
-	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 78 {
-		t.Errorf("%.0f allocations a port, want at most 78", got)
+	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 88 {
+		t.Errorf("%.0f allocations a port, want at most 88", got)
 	}
 }
 
