@@ -55,7 +55,7 @@ linters:
             - $gostd
         # The arithmetic needs no lock, no context and no file.
         series:
-          files: ["**/internal/series/**", "!$test"]
+          files: ["**/internal/{burst,series}/**", "!$test"]
           list-mode: strict
           allow:
             - cmp
@@ -87,6 +87,7 @@ linters:
             - go.opentelemetry.io/otel/attribute
             - github.com/otelrdma/otelrdma/readers
             - github.com/otelrdma/otelrdma/semconv
+            - github.com/otelrdma/otelrdma/internal/burst
             - github.com/otelrdma/otelrdma/internal/cgroup
             - github.com/otelrdma/otelrdma/internal/check
             - github.com/otelrdma/otelrdma/internal/collect

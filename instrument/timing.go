@@ -22,7 +22,7 @@ func WithSlowInterval(interval time.Duration) Option {
 // WithPeaks samples each port's traffic this often, from 10 ms to 30 s, to show the bursts that a collection's average
 // hides. It adds rdma.port.io.peak, the highest rate of the last minute, and rdma.port.utilization, a histogram of all
 // samples, which needs package [github.com/otelrdma/otelrdma/instrument/histogram]. Every reader sees the same values,
-// whichever of them collected last. A burst is sure to show in full if it lasts for two periods.
+// whichever of them collected last. A burst has to last for two periods to be sure of a sample of its own.
 //
 // This is the one option that works between collections. It takes a goroutine for each device, and up to two firmware
 // commands for each sample of a port. [Start] then reads the host once, to find the ports. The default, 0, samples nothing.

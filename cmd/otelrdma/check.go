@@ -53,12 +53,8 @@ func checkCommand() *cobra.Command {
 	format := addFormat(cmd, "text", formatNagios, formatNPD)
 	o := addOptions(cmd)
 	// The command takes these like every other, so that one set of flags serves all. They choose what is exported.
-	for _, name := range []string{
-		"metrics", "essential-metrics", "per-cpu", "ebpf", "rds-peers", "neighbors",
-		"slow-interval", "peaks", "read-timeout", "max-open-files", "max-series",
-	} {
-		cmd.Flags().Lookup(name).Hidden = true
-	}
+	hideFlags(cmd, "metrics", "essential-metrics", "per-cpu", "ebpf", "rds-peers", "neighbors",
+		"slow-interval", "peaks", "read-timeout", "max-open-files", "max-series")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if f.watch < 0 || f.timeout < minCheckTimeout {
 			return fmt.Errorf("--timeout must be at least %v, and --watch not negative", minCheckTimeout)

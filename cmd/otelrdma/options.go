@@ -52,6 +52,13 @@ func addOptions(cmd *cobra.Command) *options {
 	return o
 }
 
+// hideFlags keeps flags out of the help of a command on which they have no effect.
+func hideFlags(cmd *cobra.Command, names ...string) {
+	for _, name := range names {
+		cmd.Flags().Lookup(name).Hidden = true
+	}
+}
+
 // addFilter adds the two flags that include and exclude one kind of thing.
 func addFilter(flags *pflag.FlagSet, filter *collect.Filter, things, hint string) {
 	flags.Var((*patternList)(&filter.Include), things, "only the "+things+" that match these `globs`"+hint)

@@ -37,6 +37,8 @@ func recordCommand() *cobra.Command {
 	cmd.Flags().DurationVar(&f.interval, "interval", time.Second, "time between moments")
 	cmd.Flags().BoolVar(&f.redact, "redact", false, "replace GUIDs, addresses and names")
 	o := addOptions(cmd)
+	// Each moment is a single read of everything.
+	hideFlags(cmd, "slow-interval", "peaks")
 	cmd.Args = cobra.MatchAll(cobra.MaximumNArgs(1), argumentAsOutput)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A file that the user has not named is not replaced, since it may be the only record of a fault.

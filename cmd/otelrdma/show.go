@@ -82,6 +82,7 @@ func collectionError(points []snapshot.Point, statuses []collect.Status) error {
 func (o *options) nothingFound() string {
 	if len(o.Families.Include)+len(o.Families.Exclude)+len(o.Metrics.Include)+len(o.Metrics.Exclude) > 0 {
 		return "nothing that the filters select has a value here; some metrics need --owners, --ebpf, --rds-peers, --optics, --neighbors or --per-cpu, " +
+			"those of --peaks need more than one read, " +
 			"and rdma.reader.* describe only what else is selected; 'otelrdma doctor' says what is read"
 	}
 	return noRDMA

@@ -1,4 +1,4 @@
-// Package histogram exports the histograms that the kernel keeps. OpenTelemetry has no asynchronous histogram,
+// Package histogram exports otelrdma's histograms. OpenTelemetry has no asynchronous histogram,
 // so they need a Producer. That is a type of the SDK, which package instrument does not import.
 //
 // The SDK's views do not apply to a Producer. Use instrument.WithoutMetrics to leave a histogram out.

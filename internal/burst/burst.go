@@ -25,6 +25,8 @@ type Reading struct {
 	Asked, Answered time.Time
 }
 
+func (r Reading) exists() bool { return !r.Answered.IsZero() }
+
 // Link describes what the bytes go over.
 type Link struct {
 	// Speed is in bytes a second, or 0 if it is not known.
@@ -46,9 +48,12 @@ type Meter struct {
 	Counts [len(Bounds) + 1]uint64
 	Sum    uint64
 
-	// last is the last reading that was believed, if there is one. inDoubt says that the one after it was not.
-	last    Reading
-	inDoubt bool
+	// last is the last reading that was believed, if there is one.
+	last Reading
+	// tooFast is the reading after that, while it waits for the next to show that it was right.
+	tooFast Reading
+	// doubtedSince is set while the readings cannot follow from last.
+	doubtedSince time.Time
 
 	// peaks has the highest rate of each of the last seconds, which are counted from epoch.
 	peaks [peakSeconds + 1]peak
@@ -63,25 +68,39 @@ type peak struct {
 
 // Add takes the next reading. A sample is the rate between it and the one before.
 func (m *Meter) Add(reading Reading, link Link) {
-	if m.last.Answered.IsZero() {
+	if m.tooFast.exists() && reading.Bytes >= m.tooFast.Bytes {
+		m.believe(m.tooFast, link)
+	}
+	m.tooFast = Reading{}
+	if !m.last.exists() {
 		m.last = reading
 		return
 	}
-	// This is the longest time that can lie between the two values. So a reading that comes late, or takes long, can
-	// only make a rate too low.
-	seconds := reading.Answered.Sub(m.last.Asked).Seconds()
-	if seconds <= 0 {
-		return
-	}
-	// Bytes may be counted a little after they have passed, but not more than a second's worth.
-	isPossible := reading.Bytes >= m.last.Bytes && float64(reading.Bytes-m.last.Bytes) <= link.limit()*(seconds+1)
-	if !isPossible {
+
+	seconds := m.secondsUntil(reading)
+	bytes := float64(reading.Bytes - m.last.Bytes)
+	switch {
+	case seconds <= 0:
+		// The clock is too coarse to tell the two apart.
+	case reading.Bytes < m.last.Bytes, bytes > link.limit()*(seconds+1):
 		m.doubt(reading)
-		return
+	case bytes > link.limit()*seconds:
+		// Bytes may be counted a little after they have passed. A wrong reading looks the same, but the next takes it back.
+		m.tooFast = reading
+	default:
+		m.believe(reading, link)
 	}
-	rate := min(float64(reading.Bytes-m.last.Bytes)/seconds, link.limit())
-	m.last = reading
-	m.inDoubt = false
+}
+
+// secondsUntil returns the longest time that can lie between the last value and that of a reading. So a reading that comes
+// late, or takes long, can only make a rate too low.
+func (m *Meter) secondsUntil(reading Reading) float64 {
+	return reading.Answered.Sub(m.last.Asked).Seconds()
+}
+
+func (m *Meter) believe(reading Reading, link Link) {
+	rate := min(float64(reading.Bytes-m.last.Bytes)/m.secondsUntil(reading), link.limit())
+	m.startAt(reading)
 	m.notePeak(rate, reading.Answered)
 	if link.Speed > 0 {
 		m.noteUtilization(rate / float64(link.Speed))
@@ -89,21 +108,24 @@ func (m *Meter) Add(reading Reading, link Link) {
 }
 
 // doubt takes a reading that cannot follow from the last. One alone is taken to be wrong, and the second for a reset.
-// Zero is never taken for one, because the step from a wrong zero back to the true value would be a burst.
+// Zero has to last for a second, because some adapters give it for a moment, and the step back would be a burst.
 func (m *Meter) doubt(reading Reading) {
-	if m.inDoubt && reading.Bytes != 0 {
-		m.last = reading
-		m.inDoubt = false
-		return
+	switch {
+	case m.doubtedSince.IsZero():
+		m.doubtedSince = reading.Answered
+	case reading.Bytes != 0, reading.Asked.Sub(m.doubtedSince) >= time.Second:
+		m.startAt(reading)
 	}
-	m.inDoubt = true
+}
+
+func (m *Meter) startAt(reading Reading) {
+	m.last = reading
+	m.tooFast = Reading{}
+	m.doubtedSince = time.Time{}
 }
 
 // Pause forgets the last reading, so that no sample spans a time in which the counter was not followed.
-func (m *Meter) Pause() {
-	m.last = Reading{}
-	m.inDoubt = false
-}
+func (m *Meter) Pause() { m.startAt(Reading{}) }
 
 func (m *Meter) noteUtilization(share float64) {
 	bucket, _ := slices.BinarySearch(Bounds[:], share)
@@ -135,6 +157,3 @@ func (m *Meter) Peak(now time.Time) (rate float64, found bool) {
 	}
 	return rate, found
 }
-
-// HasUtilization reports whether the histogram has any sample.
-func (m *Meter) HasUtilization() bool { return m.Counts != [len(m.Counts)]uint64{} }

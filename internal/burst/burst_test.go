@@ -2,6 +2,7 @@ package burst
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 )
@@ -29,14 +30,16 @@ func TestWrongReadingsAndResetsInventNoPeak(t *testing.T) {
 		readings []uint64
 		want     float64
 	}{
-		"steady":                    {[]uint64{old, old + 100, old + 200}, 10_000},
-		"one wrong zero":            {[]uint64{old, 0, old + 200}, 10_000},
-		"many wrong zeros":          {[]uint64{old, 0, 0, 0, old + 400}, 10_000},
-		"a dip":                     {[]uint64{old, old - 900, old + 200}, 10_000},
-		"a reset":                   {[]uint64{old, 500, 600, 700}, 10_000},
-		"one absurd reading":        {[]uint64{old, 1 << 60, old + 200}, 10_000},
-		"another counter's value":   {[]uint64{old, 1 << 40, 1<<40 + 100, 1<<40 + 200}, 10_000},
-		"bytes that were kept back": {[]uint64{old, old, old + 3000}, speed},
+		"steady":                     {[]uint64{old, old + 100, old + 200}, 10_000},
+		"one wrong zero":             {[]uint64{old, 0, old + 200}, 10_000},
+		"many wrong zeros":           {[]uint64{old, 0, 0, 0, old + 400}, 10_000},
+		"a dip":                      {[]uint64{old, old - 900, old + 200}, 10_000},
+		"a reset":                    {[]uint64{old, 500, 600, 700}, 10_000},
+		"one absurd reading":         {[]uint64{old, 1 << 60, old + 200}, 10_000},
+		"another counter's value":    {[]uint64{old, 1 << 40, 1<<40 + 100, 1<<40 + 200}, 10_000},
+		"bytes that were kept back":  {[]uint64{old, old, old + 3000, old + 3000}, speed},
+		"one reading too high":       {[]uint64{old, old + 3000, old + 200}, 10_000},
+		"cleared, and idle at first": {slices.Concat([]uint64{old}, make([]uint64, 102), []uint64{100}), 10_000},
 	} {
 		var m Meter
 		if got, _ := m.Peak(feed(&m, Link{Speed: speed}, c.readings...)); got != c.want {
@@ -97,8 +100,8 @@ func TestUtilization(t *testing.T) {
 		"an unknown speed": {link: Link{}, peak: 2 * speed},
 	} {
 		var m Meter
-		peak, _ := m.Peak(feed(&m, c.link, 0, 0, 500, 1500, 3500))
-		if m.Counts != c.counts || m.Sum != c.sum || peak != c.peak || m.HasUtilization() != (c.sum > 0) {
+		peak, _ := m.Peak(feed(&m, c.link, 0, 500, 1500, 3500, 3500))
+		if m.Counts != c.counts || m.Sum != c.sum || peak != c.peak {
 			t.Errorf("%s: counts %v, sum %d and peak %v, want %+v", name, m.Counts, m.Sum, peak, c)
 		}
 	}

@@ -29,8 +29,8 @@ type Engine struct {
 	health   healthTable
 	derived  derivedTable
 	reporter reporter
-	// sampled has the sources that are being sampled, by their lanes. Each lane in it has a goroutine.
-	sampled map[*schedule.Lane][]*sampling
+	// sampled has the sources that are being sampled, by the gates of their devices. Each gate in it has a goroutine.
+	sampled map[*schedule.Gate][]*sampling
 	// running is the collection that is reading now, or nil.
 	running *collection
 	closed  bool
@@ -64,7 +64,7 @@ func New(config Config, families ...Family) (*Engine, error) {
 		kernel:    kernel,
 		scheduler: schedule.New(config.ReadTimeout),
 		closing:   make(chan struct{}),
-		sampled:   map[*schedule.Lane][]*sampling{},
+		sampled:   map[*schedule.Gate][]*sampling{},
 	}
 	e.top.engine = e
 	e.health.init(&e.registry)

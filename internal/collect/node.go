@@ -36,7 +36,7 @@ type node struct {
 	// lateFailures has the subjects of the failures of a read that took the whole timeout, until those are tried again.
 	lateFailures []string
 
-	// sampling is nil unless the source is being sampled.
+	// sampling is nil until the source has asked to be sampled.
 	sampling *sampling
 	// sampleFailure is that of a sample since the last collection, if one has failed.
 	sampleFailure error
@@ -57,6 +57,7 @@ func (e *Engine) newNode(parent *node, source *Source) *node {
 
 func (e *Engine) scheduleOf(source *Source) schedule.Settings {
 	settings := source.Schedule
+	settings.WaitsForOthers = source.WaitsForOthers
 	// If no later collection comes to use the result, this one has to wait for it.
 	settings.Background = settings.Background && !e.env.OneShot
 	return settings
@@ -138,7 +139,10 @@ func (n *node) remove() {
 // closeSource leaves the closing to a sample of the source, if one is running.
 func (n *node) closeSource() {
 	sampling := n.sampling
-	n.stopSampling()
+	n.sampling = nil
+	if sampling != nil {
+		sampling.stop()
+	}
 	if sampling != nil && sampling.running {
 		sampling.closesSource = true
 		return

@@ -63,8 +63,8 @@ func (o *Output) Child(source *Source) {
 	if source.Schedule.Rank < schedule.First || source.Schedule.Rank > schedule.Last {
 		panic("no such rank")
 	}
-	if source.Sample != nil && source.Schedule.Lane == nil {
-		panic("a source that is sampled needs a lane")
+	if source.Sample != nil && source.Schedule.Gate == nil {
+		panic("a source that is sampled needs a gate")
 	}
 	o.children = append(o.children, source)
 }

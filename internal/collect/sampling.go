@@ -22,14 +22,14 @@ func (e *Env) Samples() bool {
 	return e.PeakPeriod > 0 && !e.OneShot && !isRecording
 }
 
-// sampling is the state of one source that is being sampled. The engine's lock guards the fields that change.
+// sampling is the state of one source that has asked to be sampled. The engine's lock guards the fields that change.
 type sampling struct {
 	node   *node
 	source *Source
 	task   *schedule.Task
 
+	active  bool
 	running bool
-	stopped bool
 	// closesSource is set if the source was to be closed while a sample was running.
 	closesSource bool
 	failures     int // in a row
@@ -37,42 +37,48 @@ type sampling struct {
 
 // setSampling starts or stops the sampling of n's source, as its read has asked.
 func (n *node) setSampling(wanted bool) {
-	if !wanted {
-		n.stopSampling()
-		return
+	if wanted && n.sampling == nil && n.source.Sample != nil && n.engine.env.Samples() {
+		n.sampling = &sampling{node: n, source: n.source}
+		n.sampling.task = schedule.NewTask(n.sampling, schedule.Settings{Gate: n.source.Schedule.Gate, Access: schedule.Sample})
 	}
-	if n.sampling != nil || n.source.Sample == nil || !n.engine.env.Samples() {
-		return
+	switch {
+	case n.sampling == nil:
+	case wanted:
+		n.sampling.start()
+	default:
+		n.sampling.stop()
 	}
-	s := &sampling{node: n, source: n.source}
-	lane := n.source.Schedule.Lane
-	s.task = schedule.NewTask(s, schedule.Settings{Lane: lane, Gate: n.source.Schedule.Gate, Access: schedule.Sample})
-	n.sampling = s
-
-	e := n.engine
-	if _, hasGoroutine := e.sampled[lane]; !hasGoroutine {
-		go e.sampleLane(lane)
-	}
-	e.sampled[lane] = append(e.sampled[lane], s)
 }
 
-func (n *node) stopSampling() {
-	s := n.sampling
-	if s == nil {
+func (s *sampling) start() {
+	if s.active {
 		return
 	}
-	s.stopped = true
-	n.sampling = nil
-	// The lane's entry stays even if it is empty, until its goroutine has seen that.
-	lane := s.source.Schedule.Lane
-	n.engine.sampled[lane] = slices.DeleteFunc(n.engine.sampled[lane], func(other *sampling) bool { return other == s })
+	s.active = true
+	s.failures = 0
+	e := s.node.engine
+	gate := s.source.Schedule.Gate
+	if _, hasGoroutine := e.sampled[gate]; !hasGoroutine {
+		go e.sampleDevice(gate)
+	}
+	e.sampled[gate] = append(e.sampled[gate], s)
 }
 
-// sampleLane samples the sources of one lane, one after another, until there are none. Each lane has a goroutine of its
-// own, so that a device that hangs holds up no other.
-func (e *Engine) sampleLane(lane *schedule.Lane) {
-	period := e.env.PeakPeriod
-	ticker := time.NewTicker(period)
+func (s *sampling) stop() {
+	if !s.active {
+		return
+	}
+	s.active = false
+	// The device's entry stays even if it is empty, until its goroutine has seen that.
+	e := s.node.engine
+	gate := s.source.Schedule.Gate
+	e.sampled[gate] = slices.DeleteFunc(e.sampled[gate], func(other *sampling) bool { return other == s })
+}
+
+// sampleDevice samples the sources behind one gate, one after another, until there are none. Each device has a goroutine
+// of its own, so that one that hangs holds up no other.
+func (e *Engine) sampleDevice(gate *schedule.Gate) {
+	ticker := time.NewTicker(e.env.PeakPeriod)
 	defer ticker.Stop()
 	var tasks []*schedule.Task
 	var restsUntil time.Time
@@ -81,7 +87,7 @@ func (e *Engine) sampleLane(lane *schedule.Lane) {
 		case <-ticker.C:
 		case <-e.closing:
 		}
-		tasks = e.sampleTasks(lane, tasks[:0])
+		tasks = e.sampleTasks(gate, tasks[:0])
 		if len(tasks) == 0 {
 			return
 		}
@@ -90,7 +96,7 @@ func (e *Engine) sampleLane(lane *schedule.Lane) {
 			continue
 		}
 		for _, task := range tasks {
-			// If the lane is busy or the device does not answer, the next sample covers this one's time too.
+			// If the gate is closed, the next sample covers this one's time too.
 			e.scheduler.TryRun(task)
 		}
 		// However slow a firmware is, we leave it alone for half of the time.
@@ -98,15 +104,15 @@ func (e *Engine) sampleLane(lane *schedule.Lane) {
 	}
 }
 
-// sampleTasks appends the lane's tasks. If there are none, the caller must end.
-func (e *Engine) sampleTasks(lane *schedule.Lane, tasks []*schedule.Task) []*schedule.Task {
+// sampleTasks appends the tasks behind a gate. If there are none, the caller must end.
+func (e *Engine) sampleTasks(gate *schedule.Gate, tasks []*schedule.Task) []*schedule.Task {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.closed || len(e.sampled[lane]) == 0 {
-		delete(e.sampled, lane)
+	if e.closed || len(e.sampled[gate]) == 0 {
+		delete(e.sampled, gate)
 		return nil
 	}
-	for _, s := range e.sampled[lane] {
+	for _, s := range e.sampled[gate] {
 		tasks = append(tasks, s.task)
 	}
 	return tasks
@@ -136,7 +142,7 @@ func (s *sampling) Run() (outcome schedule.Outcome) {
 func (s *sampling) begin() bool {
 	s.node.engine.mu.Lock()
 	defer s.node.engine.mu.Unlock()
-	s.running = !s.stopped
+	s.running = s.active
 	return s.running
 }
 
@@ -162,7 +168,7 @@ func (s *sampling) end(err error, took time.Duration) schedule.Outcome {
 	}
 	s.failures++
 	if s.failures >= maxSampleFailures {
-		n.stopSampling()
+		s.stop()
 	}
 	return schedule.Failed
 }

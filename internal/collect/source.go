@@ -49,7 +49,7 @@ type Source struct {
 	// If it returns another error, its counters are held and its children stay.
 	Read func(*Output) error
 	// Sample, if it is set, is called once in each PeakPeriod after a Read that has called [Output.KeepSampling], until
-	// the next Read. It needs a Lane, which keeps the two from running at once. It notes values for Read to report.
+	// the next Read. It notes values for Read to report, and may run at the same time as that. It needs a Gate.
 	Sample func() error
 	// Close, if it is set, is called once no Read or Sample is running and none will.
 	Close func()

@@ -89,9 +89,7 @@ func (t *Task) isAwaited(now time.Time) bool {
 	if settings.Access != Sample {
 		return true
 	}
-	blocksLane := settings.Lane != nil && !settings.Lane.waiting.isEmpty()
-	blocksGate := settings.Gate != nil && !settings.Gate.waiting.isEmpty() && now.Sub(t.startedAt) >= slowAfter
-	return blocksLane || blocksGate
+	return settings.Gate != nil && !settings.Gate.waiting.isEmpty() && now.Sub(t.startedAt) >= slowAfter
 }
 
 // waitLimit returns the age up to which collections wait for a running read. So a read that hangs delays one collection, not each.

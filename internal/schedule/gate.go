@@ -9,6 +9,8 @@ type Gate struct {
 	probedIn   uint64
 	// probe is the Probe that ended last.
 	probe *Task
+	// provenAt is when the last Probe or Sample started that the device has answered.
+	provenAt time.Time
 	// lateFailure is the device's last read, if that failed after the whole timeout.
 	lateFailure *Task
 	waiting     queue
@@ -20,14 +22,14 @@ type Access int
 const (
 	// Ordinary tasks wait while a Probe is stuck, or has failed late.
 	Ordinary Access = iota
-	// Probe tasks always pass, or nobody would learn that the device answers again. They should share a Lane.
+	// Probe tasks pass unless a Sample is stuck, or nobody would learn that the device answers again. They should share a Lane.
 	Probe
 	// Risky tasks harm the whole host if they hang, as a call does that holds the RTNL lock. They pass only after the
 	// device has answered in the running collection, and not while any of its reads is stuck or a Probe is slow.
 	Risky
-	// Sample tasks are small reads that [Scheduler.TryRun] makes many times a second. They do not pass while any read of
-	// the device is stuck, or its last has failed late. One that is stuck closes the gate as a Probe does, but one that
-	// is answered shows nothing. They take no slot, and a collection waits for one only if it is in the way.
+	// Sample tasks are small reads that [Scheduler.TryRun] makes many times a second. They do not pass while a read of
+	// the device is stuck, or its last has failed late. One that is stuck closes the gate to all, but one that is
+	// answered opens it to no other. They take no slot, and a collection waits for one only if it is in the way.
 	Sample
 )
 
@@ -38,11 +40,11 @@ func (a Access) asksOnlyTheDevice() bool { return a == Probe || a == Sample }
 func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 	gate := t.settings.Gate
 	access := t.settings.Access
-	if gate == nil || access == Probe {
-		return true
-	}
 	if s.stuckAtGate(t, now) != nil {
 		return false
+	}
+	if gate == nil || access == Probe {
+		return true
 	}
 	if access == Ordinary {
 		return gate.lateFailure == nil || !gate.lateFailure.startedWith.Access.asksOnlyTheDevice()
@@ -64,17 +66,31 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 // stuckAtGate returns the stuck read, if there is one, that closes the task's gate to it.
 func (s *Scheduler) stuckAtGate(t *Task, now time.Time) *Task {
 	gate := t.settings.Gate
-	access := t.settings.Access
-	if gate == nil || access == Probe {
+	if gate == nil {
 		return nil
 	}
 	for _, other := range s.running {
-		matters := access != Ordinary || other.startedWith.Access.asksOnlyTheDevice()
-		if other.startedWith.Gate == gate && matters && s.isStuck(other, now) {
+		if other.startedWith.Gate == gate && s.isStuck(other, now) && gate.isClosedBy(other, t.settings.Access) {
 			return other
 		}
 	}
 	return nil
+}
+
+// isClosedBy reports whether a read that is stuck keeps out the tasks with an access.
+func (g *Gate) isClosedBy(stuck *Task, access Access) bool {
+	switch access {
+	case Probe:
+		return stuck.startedWith.Access == Sample
+	case Ordinary:
+		return stuck.startedWith.Access.asksOnlyTheDevice()
+	case Sample:
+		// A read that may be waiting for a lock of the host most likely is, if the device has answered since.
+		mayWaitForLock := stuck.startedWith.Access == Risky || stuck.startedWith.WaitsForOthers
+		return !mayWaitForLock || !g.provenAt.After(stuck.startedAt)
+	default:
+		return true
+	}
 }
 
 // updateGate notes what a finished read shows about its device, and lets the tasks that wait for it try again.
@@ -84,6 +100,9 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 		return
 	}
 	access := t.startedWith.Access
+	if access.asksOnlyTheDevice() && outcome == Answered {
+		gate.provenAt = t.startedAt
+	}
 	if access == Probe {
 		gate.probedIn = t.startedIn
 		if t.created != 0 { // It is in the tree.
@@ -96,7 +115,7 @@ func (s *Scheduler) updateGate(t *Task, outcome Outcome) {
 	case access == Sample && t.took < slowAfter:
 		return // It has kept nobody waiting.
 	case access == Sample, access == Risky, outcome == Skipped:
-		// These prove nothing. Drivers answer some risky reads from a cache.
+		// These do not let a risky read pass. Drivers answer some risky reads from a cache.
 	default:
 		gate.lateFailure = nil
 		if t.failedLate {

@@ -83,39 +83,46 @@ func TestChangeFreesATaskFromItsOldLane(t *testing.T) {
 	})
 }
 
-// sampler is a Job that takes a second.
+const sampleTakes = timeout * 3 / 4
+
+// sampler is a Job that takes long enough to count as stuck.
 type sampler struct{}
 
 func (sampler) Name() string { return "sampler" }
 
 func (sampler) Run() Outcome {
-	time.Sleep(time.Second)
+	time.Sleep(sampleTakes)
 	return Answered
 }
 
-func TestLaneWorksOutsideACollection(t *testing.T) {
+func TestSamplesAndProbesKeepEachOtherOutOnlyIfStuck(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSimulation(t)
-		lane := new(Lane)
-		counters := s.add(nil, Settings{Lane: lane})
-		sample := NewTask(sampler{}, Settings{Lane: lane, Access: Sample})
+		gate := new(Gate)
+		counters := s.add(nil, Settings{Gate: gate, Access: Probe})
+		sample := NewTask(sampler{}, Settings{Gate: gate, Access: Sample})
 
 		go s.scheduler.TryRun(sample)
 		synctest.Wait()
 		s.collect(timeout)
-		if waited := counters.started.Sub(s.began); waited != time.Second {
-			t.Errorf("the collection's read began after %v, want after the sample", waited)
+		if waited := counters.started.Sub(s.began); waited != 0 {
+			t.Errorf("the collection's read waited %v for a sample that had just begun", waited)
+		}
+		time.Sleep(timeout / 2)
+		s.collect(timeout)
+		if waited := counters.started.Sub(s.began); waited != sampleTakes-timeout/2 {
+			t.Errorf("the collection's read began after %v, want after the sample that was stuck", waited)
 		}
 
 		counters.hangs = true
 		s.collect(timeout)
 		if s.scheduler.TryRun(sample) {
-			t.Error("a sample was taken in a lane that is stuck")
+			t.Error("a sample was taken of a device that is stuck")
 		}
 		s.releaseHangs()
 		synctest.Wait()
 		if !s.scheduler.TryRun(sample) {
-			t.Error("no sample was taken in a free lane")
+			t.Error("no sample was taken of a device that answers")
 		}
 	})
 }
@@ -125,7 +132,7 @@ func TestSamplesThatAreInNobodysWayDelayNoCollection(t *testing.T) {
 		s := newSimulation(t)
 		counters := s.add(nil, Settings{Lane: new(Lane)})
 		for range 2 * slotCount {
-			go s.scheduler.TryRun(NewTask(sampler{}, Settings{Lane: new(Lane), Gate: new(Gate), Access: Sample}))
+			go s.scheduler.TryRun(NewTask(sampler{}, Settings{Gate: new(Gate), Access: Sample}))
 		}
 		synctest.Wait()
 		s.collect(timeout)
@@ -133,7 +140,6 @@ func TestSamplesThatAreInNobodysWayDelayNoCollection(t *testing.T) {
 		if took := time.Since(s.began); took != 0 {
 			t.Errorf("the collection took %v", took)
 		}
-		time.Sleep(time.Second)
 	})
 }
 

@@ -52,6 +52,8 @@ type Settings struct {
 	// Gate is shared by the tasks that ask one device, and Access says how this one passes it. Gate may be nil.
 	Gate   *Gate
 	Access Access
+	// WaitsForOthers says that the read takes a lock that something else than its device may hold.
+	WaitsForOthers bool
 	// Background means that a collection waits only briefly for the task. Its result serves a later collection.
 	Background bool
 	// Interval is how long the task rests after a read. It is not due meanwhile, whatever its parent does.

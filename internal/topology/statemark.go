@@ -28,3 +28,16 @@ func AppendStateMark(mark []byte, host *host.Host, netdev string) ([]byte, error
 	}
 	return mark, nil
 }
+
+// NetdevsThatDecideState returns the netdevs whose state a port's may follow: the carrier's members, and the netdev above
+// them. That need not be a bond, since an adapter also joins its ports for a team.
+func (c Carrier) NetdevsThatDecideState(host *host.Host) []string {
+	if c.IsBond() {
+		return append([]string{c.Name}, c.Members...)
+	}
+	master, err := host.Kernel().LinkName(netdevDir(c.Name) + "/master")
+	if err != nil {
+		return c.Members
+	}
+	return []string{master, c.Name}
+}

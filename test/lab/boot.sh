@@ -40,15 +40,17 @@ echo "$command" >"$root/command"
 # With a thread for each CPU, QEMU 7.2 can go on running the int3 that the kernel puts in its own code while it
 # switches a tracepoint or a static key, and the guest panics. Benchmarks take that risk, to have CPUs that run at once.
 # String instructions (erms), five levels of page tables (la57), clearing every allocation and ordinary RCU grace periods are slow under emulation.
-timeout --foreground "${LAB_TIMEOUT:-1200}" qemu-system-x86_64 -machine q35 -accel "tcg,thread=${LAB_THREAD:-single}" -cpu max,erms=off,la57=off -smp 2 -m 3G \
+limit=${LAB_TIMEOUT:-1200}
+status=0
+timeout --foreground "$limit" qemu-system-x86_64 -machine q35 -accel "tcg,thread=${LAB_THREAD:-single}" -cpu max,erms=off,la57=off -smp 2 -m 3G \
 	-nodefaults -nic none -display none -no-reboot -serial stdio -serial "file:$work/out" \
 	-device pcie-root-port,id=root,addr=6,x-speed=8,x-width=4 -device x3130-upstream,id=up,bus=root \
 	-device xio3130-downstream,id=down,bus=up,chassis=1 -device virtio-rng-pci,bus=down,aer=on \
 	-kernel "$kernel/vmlinuz" -initrd "$work/initrd" \
 	-append 'console=ttyS0 loglevel=1 panic=-1 mitigations=off init_on_alloc=0 tsc=reliable log_buf_len=4M rcupdate.rcu_expedited=1 memmap=128M$1G otelrdma.lab=1' </dev/null |
-	sed -u 's/\r$//' | tee "$work/console"
+	sed -u 's/\r$//' | tee "$work/console" || status=$?
 
-if ! grep -qx 'lab exit status 0' "$work/console"; then
+if ((status != 0)) || ! grep -qx 'lab exit status 0' "$work/console"; then
 	# The cause once more, since the rest of the run or a kernel's dump has scrolled it away.
 	# Go indents the further lines of a message, and the first three of those are kept.
 	awk '/^=== RUN/ { test = $3 }
@@ -58,6 +60,12 @@ if ! grep -qx 'lab exit status 0' "$work/console"; then
 		/^--- FAIL/ { print $0 said }
 		/^--- / { said = "" }
 		/^panic:|Oops|BUG:|Kernel panic/ { print test ": " $0 }' "$work/console" | sed -n 1,40p >&2
+	if ((status == 124)); then # This is how timeout says that the time was up.
+		last=$(awk '/^=== RUN/ { test = $3 } END { print test }' "$work/console")
+		die "Linux $release was stopped after $limit seconds (LAB_TIMEOUT); the last test to begin was: ${last:-none}"
+	elif ((status != 0)); then
+		die "QEMU ended with status $status on Linux $release"
+	fi
 	die "failed on Linux $release"
 fi
 if [[ ${LAB_OUT:-} ]]; then

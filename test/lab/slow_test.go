@@ -69,6 +69,25 @@ func TestAnEthernetLinkShowsAtOnceAlthoughItsStateIsNotAskedFor(t *testing.T) {
 	wantBoth("port.up -> 1")
 }
 
+func TestSlowIntervalShowsEachLinkOfABondAtOnce(t *testing.T) {
+	card := guest.AddCard(t, guest.RoCE, 2)
+	card.Bond("bond0", "active-backup")
+	l := startLibrary(t, onlyMLX5, neverSlow)
+	l.collect(0).Want(t, "port.up -> 1")
+	card.Ports[0].SetLink(false)
+	l.until("port.member.up", 1)
+	l.collect(0).Want(t, "port.up -> 1")
+	for _, up := range []bool{false, true} {
+		card.Ports[1].SetLink(up)
+		state, value := "DOWN", 0
+		if up {
+			state, value = "ACTIVE", 1
+		}
+		card.Ports[0].WaitForState(state)
+		l.collect(0).Want(t, lines("port.up -> %d", value))
+	}
+}
+
 // The kernel is real, but the clock is synctest's, so the minutes pass at once.
 func TestAnErrorThatMovesCostsItsCommandsUntilItIsQuiet(t *testing.T) {
 	infiniBand := guest.AddPort(t, guest.InfiniBand)

@@ -41,7 +41,6 @@ type memberSources struct {
 	// id is that of the netdev for which they were made.
 	id         uint64
 	statistics *collect.Source
-	reader     *memberReader
 	seldom     []*collect.Source
 	qos        *collect.Source
 }
@@ -133,6 +132,9 @@ func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 	round := r.qosRound.Load()
 	isCommonRead := r.lastQoSRound != round
 	r.lastQoSRound = round
+	if linkChanged {
+		r.expireStatistics(r.carrier.Members)
+	}
 	for i, netdev := range r.carrier.Members {
 		member := &r.members[i]
 		if id := ethtool.ID(r.host, netdev); id != member.id {
@@ -140,10 +142,7 @@ func (r *carrierReader) addMembers(out *collect.Output, linkChanged bool) {
 		}
 		if r.wantsMembers() {
 			if member.statistics == nil {
-				member.statistics, member.reader = r.newMember(netdev, member.id, r.carrier.IsBond())
-			}
-			if linkChanged {
-				member.reader.linkChanged.Store(true)
+				member.statistics = r.newMember(netdev, member.id, r.carrier.IsBond())
 			}
 			out.Child(member.statistics)
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"github.com/otelrdma/otelrdma/internal/collect"
@@ -43,17 +42,16 @@ type memberReader struct {
 	nextCall time.Time
 
 	// last has the statistics that are repeated between the slow rounds.
-	last lastStatistics
-	// linkChanged is set by the source above, and has them read at once.
-	linkChanged atomic.Bool
+	last *lastStatistics
 }
 
 // newMember takes the netdev's name, and its ID as [ethtool.ID] gives it.
-func (p *port) newMember(netdev string, id uint64, inBond bool) (*collect.Source, *memberReader) {
+func (p *port) newMember(netdev string, id uint64, inBond bool) *collect.Source {
 	r := &memberReader{
 		port:           p,
 		netdev:         netdev,
 		reader:         ethtool.NewReader(p.host, netdev),
+		last:           p.lastStatisticsOf(netdevKey{netdev, id}),
 		inBond:         inBond,
 		sharesFunction: !inBond || topology.DeviceFunction(p.kernelHost(), p.rdma.Name()).HasNetdev(netdev),
 	}
@@ -61,7 +59,7 @@ func (p *port) newMember(netdev string, id uint64, inBond bool) (*collect.Source
 	source.Family = semconv.FamilyEthtool
 	source.Identity = p.netdevIdentity(netdev, id)
 	source.Close = func() { p.netdevAssignments.release(r) }
-	return source, r
+	return source
 }
 
 func (r *memberReader) read(out *collect.Output) error {
@@ -126,9 +124,6 @@ func (r *memberReader) leavesNetdevToAdapter() bool {
 
 // canRepeat reports whether the last statistics may stand. They may not if they are all that tells the port's traffic.
 func (r *memberReader) canRepeat() bool {
-	if r.linkChanged.Swap(false) {
-		r.last.expire()
-	}
 	givesTraffic := r.lacksTraffic.Load() || r.traffic.isFrom(netdevStatistics)
 	return !givesTraffic && !r.slow.isDue(&r.last.slowValue)
 }

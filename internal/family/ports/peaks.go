@@ -1,6 +1,7 @@
 package ports
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -9,31 +10,34 @@ import (
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/series"
+	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// peakReader is the part of a port's counters source that samples its traffic between collections. The engine calls its
-// sample in the lane of that source, so the two never run at once.
+// peakReader is the part of a port's counters source that samples its traffic between collections.
 type peakReader struct {
 	*port
-	// traffic is nil while there is no way to sample the port, and whyNot then says why.
-	traffic trafficSampler
+	// sampler is nil while there is no way to sample the port, and whyNot then says why. Once set, it stays.
+	sampler trafficSampler
 	whyNot  error
 	timer   refreshTimer
-
-	meters trafficMeters
-	// identity tells the counts of these meters from those of an earlier source of the same port.
+	// identity tells the counts of its meters from those of an earlier source of the same port.
 	identity series.Identity
-}
 
-// trafficMeters has a meter for each of trafficDirections.
-type trafficMeters [2]burst.Meter
+	// mu guards meters, since a sample may be taken while the source is read. It is never held during a read.
+	mu     sync.Mutex
+	meters [len(trafficDirections)]burst.Meter
+}
 
 var trafficDirections = [2]string{semconv.Receive, semconv.Transmit}
 
 var peakReaders atomic.Uint64
 
-var errNoPeaksInRecording = fault.Absent("peaks", "a recording has no samples between its moments", "")
+var (
+	errNoPeaksInRecording = fault.Absent("peaks", "a recording has no samples between its moments", "")
+	errPeaksNotSelected   = fault.Absent("peaks", "nothing is sampled, as neither of their metrics is selected",
+		"leave out the essential preset, or let the filters have "+semconv.PortIOPeak)
+)
 
 // newPeakReader returns nil if no peaks are wanted of the port. A device in another network namespace has none,
 // because each sample would have to enter that.
@@ -56,16 +60,17 @@ func (r *peakReader) report(out *collect.Output, portLabels *collect.Labels, sta
 		out.Hold()
 		return
 	}
-	if r.traffic == nil && r.timer.isDue(r.kernelHost()) {
-		r.timer.restart()
-		r.traffic, r.whyNot = r.newTrafficSampler(hardware.counters)
+	if err := r.findSampler(hardware.counters); err != nil {
+		out.Note(err)
+		return
 	}
-	if r.traffic == nil {
-		out.Note(r.whyNot)
+	if !r.Samples() {
 		return
 	}
 	out.KeepSampling()
 
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	now := time.Now()
 	for i, direction := range trafficDirections {
 		meter := &r.meters[i]
@@ -73,12 +78,20 @@ func (r *peakReader) report(out *collect.Output, portLabels *collect.Labels, sta
 		if rate, found := meter.Peak(now); found {
 			out.FractionalLevel(r.metrics.peak, labels, rate)
 		}
-		if meter.HasUtilization() {
-			r.reportUtilization(out, labels, meter)
-		} else {
-			out.Hold() // The series may be there from before the device was registered anew.
+		// It is reported while it is still empty, so that its series starts before its first sample.
+		r.reportUtilization(out, labels, meter)
+	}
+}
+
+// findSampler returns why there is none, if that is so.
+func (r *peakReader) findSampler(hardware []rdma.Counter) error {
+	if r.sampler == nil && r.timer.isDue(r.kernelHost()) {
+		r.sampler, r.whyNot = r.newTrafficSampler(hardware)
+		if fault.IsAbsent(r.whyNot) {
+			r.timer.restart()
 		}
 	}
+	return r.whyNot
 }
 
 func (r *peakReader) reportUtilization(out *collect.Output, labels *collect.Labels, meter *burst.Meter) {
@@ -95,16 +108,34 @@ func (r *peakReader) reportUtilization(out *collect.Output, labels *collect.Labe
 // sample is the source's Sample function. A port that the last collection found down costs no command.
 func (r *peakReader) sample() error {
 	if r.isDown.Load() {
-		for i := range r.meters {
-			r.meters[i].Pause()
-		}
+		r.pause()
 		return nil
 	}
-	return r.traffic.sample(&r.meters, burst.Link{Speed: r.bytesPerSecond.Load(), Nominal: r.driver.isSoftware()})
+	readings, err := r.sampler.sample()
+	if err != nil {
+		return err
+	}
+	link := burst.Link{Speed: r.bytesPerSecond.Load(), Nominal: r.driver.isSoftware()}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i, reading := range readings {
+		if reading != (burst.Reading{}) {
+			r.meters[i].Add(reading, link)
+		}
+	}
+	return nil
+}
+
+func (r *peakReader) pause() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range r.meters {
+		r.meters[i].Pause()
+	}
 }
 
 func (r *peakReader) close() {
-	if r != nil && r.traffic != nil {
-		r.traffic.close()
+	if r != nil && r.sampler != nil {
+		r.sampler.close()
 	}
 }

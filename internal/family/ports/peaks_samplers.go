@@ -20,17 +20,23 @@ import (
 // The values must be those of the moment: a counter that is brought up to date only now and then would
 // make a burst of each step.
 type trafficSampler interface {
-	sample(meters *trafficMeters, link burst.Link) error
+	sample() (trafficReadings, error)
 	close()
 }
+
+// trafficReadings has a reading for each of trafficDirections, or the zero value for one that has none.
+type trafficReadings [len(trafficDirections)]burst.Reading
 
 // newTrafficSampler takes the port's hardware counters. It returns an error of absence if the port has no such way.
 func (p *port) newTrafficSampler(hardware []rdma.Counter) (trafficSampler, error) {
 	switch {
 	case p.driver.hasCurrentTraffic:
 		return p.newNetlinkSampler(hardware)
-	// ocrdma, whose counters wrap, asks its firmware once a second at most (ocrdma_update_stats in hw/ocrdma/ocrdma_stats.c).
-	case p.driver.hasStandard && !p.driver.trafficWraps, p.driver == unknownDriver:
+	case p.driver.trafficWraps:
+		// This is ocrdma, which asks its firmware once a second at most (ocrdma_update_stats in hw/ocrdma/ocrdma_stats.c).
+	case p.driver == mlx4 && p.isEthernet():
+		// Each file costs a command for every counter that a queue pair has taken (iboe_process_mad in hw/mlx4/mad.c).
+	case p.driver.hasStandard, p.driver == unknownDriver:
 		return p.newFileSampler()
 	}
 	return nil, p.noPeaks("its driver has no counter of bytes that is known to be up to date and cheap to read", "")
@@ -52,20 +58,20 @@ func (p *port) newFileSampler() (trafficSampler, error) {
 	return &fileSampler{h.File(dir + receivedDataFile), h.File(dir + sentDataFile)}, nil
 }
 
-func (s *fileSampler) sample(meters *trafficMeters, link burst.Link) error {
+func (s *fileSampler) sample() (readings trafficReadings, err error) {
 	for i, file := range s {
 		asked := time.Now()
 		words, err := file.Uint()
 		if err != nil {
-			return err
+			return readings, err
 		}
 		// These are a narrow counter that has stopped and a failed device's answer. The port's counters report both.
 		if words == math.MaxUint32 || words == math.MaxUint64 {
 			continue
 		}
-		meters[i].Add(burst.Reading{Bytes: words * bytesPerWord, Asked: asked, Answered: time.Now()}, link)
+		readings[i] = burst.Reading{Bytes: words * bytesPerWord, Asked: asked, Answered: time.Now()}
 	}
-	return nil
+	return readings, nil
 }
 
 func (s *fileSampler) close() {
@@ -95,7 +101,10 @@ func (p *port) newNetlinkSampler(hardware []rdma.Counter) (trafficSampler, error
 			return nil, p.noPeaks("its driver counts no bytes in this kernel", "")
 		}
 	}
-	devices, _ := nldev.Devices.Ask(s.host, host.All{}) // After a failure there are none.
+	devices, err := nldev.Devices.Ask(s.host, host.All{})
+	if err != nil && !fault.IsAbsent(err) && !isNetlinkBarred(err) {
+		return nil, fault.Wrap(s.subject, err)
+	}
 	at := slices.IndexFunc(devices, func(d nldev.Device) bool { return d.Name == p.rdma.Name() })
 	if at < 0 {
 		return nil, p.noPeaks("its traffic can be sampled only through netlink, which does not know it",
@@ -105,29 +114,27 @@ func (p *port) newNetlinkSampler(hardware []rdma.Counter) (trafficSampler, error
 	return s, nil
 }
 
-func (s *netlinkSampler) sample(meters *trafficMeters, link burst.Link) error {
+func (s *netlinkSampler) sample() (readings trafficReadings, err error) {
 	asked := time.Now()
-	var err error
 	s.counters, err = nldev.PortCounters.AskAgain(s.host, s.address, s.counters)
 	if err != nil {
-		return fault.Wrap(s.subject, err)
+		return readings, fault.Wrap(s.subject, err)
 	}
 	answered := time.Now()
 	for i, names := range s.names {
-		reading := burst.Reading{Asked: asked, Answered: answered}
+		readings[i] = burst.Reading{Asked: asked, Answered: answered}
 		found := false
 		for _, counter := range s.counters {
 			if slices.Contains(names, counter.Name) {
-				reading.Bytes += counter.Value
+				readings[i].Bytes += counter.Value
 				found = true
 			}
 		}
 		if !found {
-			return fault.Wrap(s.subject, errNoBytes)
+			return readings, fault.Wrap(s.subject, errNoBytes)
 		}
-		meters[i].Add(reading, link)
 	}
-	return nil
+	return readings, nil
 }
 
 func (*netlinkSampler) close() {}

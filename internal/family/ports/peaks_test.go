@@ -73,8 +73,73 @@ func TestABurstShowsInAnIdleMinuteWhoeverCollects(t *testing.T) {
 	})
 }
 
-func TestPeaksNeedNoOtherMetric(t *testing.T) {
+func TestABurstShowsWhileReadersKeepTheDeviceBusy(t *testing.T) {
 	runWithPeaks(t, func(t *testing.T, k *testkit.Kernel, c *testkit.Collector) {
+		k.Hook(testkit.PortDir("mlx5_0")+"/counters/symbol_error", func() error {
+			time.Sleep(25 * time.Millisecond)
+			return nil
+		})
+		time.Sleep(peakPeriod)
+		sendFor(k, "mlx5_0", lineRate, 50*time.Millisecond)
+		for range 4 {
+			c.Points()
+		}
+		c.Want("port.io.peak mlx5_0 transmit -> 12500000000")
+		c.Log.Want(t)
+	})
+}
+
+func TestTheHistogramStartsBeforeItsFirstSample(t *testing.T) {
+	runWithPeaks(t, func(t *testing.T, _ *testkit.Kernel, c *testkit.Collector) {
+		time.Sleep(time.Minute)
+		var ages []time.Duration
+		c.Collect(t.Context(), func(p *collect.Point) {
+			if p.Counts != nil {
+				ages = append(ages, time.Since(p.Start))
+			}
+		})
+		if len(ages) != 4 || slices.Min(ages) < time.Minute {
+			t.Errorf("a minute's samples are in series of the ages %v", ages)
+		}
+	})
+}
+
+func TestPeaksDoNotWaitForTheRTNLLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := testkit.NewKernel()
+		addRoCE(k, 0, "eth0", "rx_crc_errors_phy 0")
+		c := testkit.NewCollector(t, k, withPeaks)
+		k.Hang(t, "ethtool/eth0")
+		c.Want("reader.up ethtool -> 0")
+		time.Sleep(10*time.Second + peakPeriod/2)
+		sendFor(k, "mlx5_0", lineRate, 50*time.Millisecond)
+		time.Sleep(10 * time.Second)
+		c.Want("reader.up ethtool -> 0", "port.io.peak transmit -> 12500000000")
+	})
+}
+
+func TestADeviceWithAStuckSampleIsLeftAloneUnderANewName(t *testing.T) {
+	runWithPeaks(t, func(t *testing.T, k *testkit.Kernel, c *testkit.Collector) {
+		release := k.Hang(t, sentData("mlx5_0"))
+		time.Sleep(5 * time.Second)
+		k.Move(testkit.DeviceDir("mlx5_0"), "renamed")
+		c.Want("reader.up renamed -> 0")
+		wantReads(t, k, "renamed/ports/1/counters/", 0)
+		release()
+		c.Points()
+		time.Sleep(time.Second)
+		c.Want("port.io.peak renamed transmit -> 0")
+	})
+}
+
+func TestPeaksThatNoMetricShowsAreMentioned(t *testing.T) {
+	runWithPeaks(t, func(t *testing.T, _ *testkit.Kernel, c *testkit.Collector) {
+		c.Log.Want(t, "neither of their metrics is selected")
+	}, func(c *collect.Config) { c.Essential = true })
+}
+
+func TestPeaksNeedNoOtherMetric(t *testing.T) {
+	runWithPeaks(t, func(_ *testing.T, _ *testkit.Kernel, c *testkit.Collector) {
 		time.Sleep(time.Second)
 		c.Want("port.utilization.samples mlx5_0 transmit -> 99", "port.io -> none", "port.speed -> none")
 	}, func(c *collect.Config) { c.Metrics.Include = []string{"rdma.port.utilization*"} })
@@ -133,7 +198,7 @@ func TestASampleThatIsStuckCountsAsAReadThatIs(t *testing.T) {
 			t.Errorf("the collection waited for %v", took)
 		}
 		time.Sleep(time.Second)
-		wantReads(t, k, "mlx5_0/ports/1/", 0)
+		wantReads(t, k, "mlx5_0/ports/1/counters", 0)
 		c.Log.Want(t, "mlx5_0")
 
 		release()
@@ -208,7 +273,7 @@ func TestAPortThatIsDownIsNotSampled(t *testing.T) {
 }
 
 func TestEachPortOfADeviceGetsAllItsSamples(t *testing.T) {
-	runWithPeaks(t, func(t *testing.T, k *testkit.Kernel, c *testkit.Collector) {
+	runWithPeaks(t, func(_ *testing.T, k *testkit.Kernel, c *testkit.Collector) {
 		k.Put(testkit.DeviceDir("mlx5_0")+"/ports/2", "state 4: ACTIVE", "rate 100 Gb/sec (4X EDR)", "counters/port_xmit_data 0", "counters/port_rcv_data 0")
 		c.Points()
 		time.Sleep(time.Second)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/schedule"
+	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -24,8 +25,8 @@ type port struct {
 	lacksTraffic atomic.Bool
 	// firmwareRefuses is set while the firmware answers with an error when it is asked for the port's counters.
 	firmwareRefuses atomic.Bool
-	// firmwareAnswers is set while it gives them. Only then may the other sources repeat their values without asking it,
-	// because the scheduler takes any read that succeeds for an answer of the device.
+	// firmwareAnswers is set while it gives them. Only then may the state and the temperatures be repeated without
+	// asking it, because the scheduler takes the success of those reads for an answer of the device.
 	firmwareAnswers atomic.Bool
 	// filesWereRepeated is set if the last read has left files of counters/ for the next slow round.
 	filesWereRepeated atomic.Bool
@@ -42,16 +43,26 @@ type port struct {
 	// bytesPerSecond is the speed that was last reported, or 0 if none is known.
 	bytesPerSecond atomic.Uint64
 
+	// The next three outlive the sources of the port's netdevs, which are made anew when the link changes. Those sources
+	// all run in the lane of the RTNL lock, and so need no lock.
+
 	// lastQoS has the last settings of each netdev, and lastQoSRound the host's qosRound when they were last asked for.
-	// Their users all run in the lane of the RTNL lock, and so need no lock.
 	lastQoS      map[string]qos
 	lastQoSRound uint64
+	// lastStatistics has those of each netdev, if there is a slow interval.
+	lastStatistics map[netdevKey]*lastStatistics
 
 	traffic trafficChoice
 }
 
 func (p *port) labels(out *collect.Output) *collect.Labels {
 	return p.device.labels(out).Int(semconv.PortNumberKey, p.Number)
+}
+
+// isEthernet reads the port's link layer, which the kernel knows without the firmware.
+func (p *port) isEthernet() bool {
+	layer, _ := p.kernelHost().Text(topology.PortDir(p.rdma.Name(), p.Number) + "/link_layer")
+	return layer == "Ethernet"
 }
 
 // reportPortSpeed reports the speed of the port as a whole, and keeps it for the samples of its traffic.

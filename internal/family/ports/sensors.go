@@ -101,7 +101,7 @@ func (r *sensorsReader) canRepeat() bool {
 
 func (r *sensorsReader) readSensors() {
 	turns := min(sensorsPerRead, len(r.sensors))
-	if r.slow.isOn() && r.slow.isDue(&r.slowValue) {
+	if r.slow.isOn() {
 		turns = len(r.sensors) // Otherwise a sensor's turn could be several rounds away.
 	}
 	if len(r.sensors) == 0 || r.isCostlyRefreshDue(&r.listTimer) {

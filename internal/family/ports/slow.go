@@ -42,8 +42,10 @@ func (r *slowRounds) advance() {
 
 // slowValue remembers when something that the slow rounds read was last read. With the zero value, it is due.
 type slowValue struct {
-	round  uint64
-	readAt time.Time
+	// isCurrent is set from a read until the value is expired. round is the one of that read.
+	isCurrent bool
+	round     uint64
+	readAt    time.Time
 	// movedAt is when a read last found that it had changed.
 	movedAt time.Time
 }
@@ -51,7 +53,7 @@ type slowValue struct {
 // isDue reports whether the value is to be read now. One that has moved is read at every collection, until it has been
 // quiet for a whole interval.
 func (r *slowRounds) isDue(v *slowValue) bool {
-	if !r.isOn() || v.readAt.IsZero() || v.round != r.count.Load() {
+	if !r.isOn() || !v.isCurrent || v.round != r.count.Load() {
 		return true
 	}
 	return v.readAt.Sub(v.movedAt) < r.interval
@@ -59,6 +61,7 @@ func (r *slowRounds) isDue(v *slowValue) bool {
 
 // noteRead notes that the value has just been read, and whether it had moved.
 func (r *slowRounds) noteRead(v *slowValue, moved bool) {
+	v.isCurrent = true
 	v.round = r.count.Load()
 	v.readAt = time.Now()
 	if moved {
@@ -67,4 +70,4 @@ func (r *slowRounds) noteRead(v *slowValue, moved bool) {
 }
 
 // expire makes the value due, because it may have changed or could not be read.
-func (v *slowValue) expire() { v.readAt = time.Time{} }
+func (v *slowValue) expire() { v.isCurrent = false }

@@ -200,7 +200,11 @@ func TestTheStateIsAskedForWhereNothingCheapWouldShowALoss(t *testing.T) {
 		"no counter is selected":   {netdev: "eth0", option: func(c *collect.Config) { c.Metrics.Include = []string{"rdma.port.up"} }},
 		"a virtual function":       {change: func(k *testkit.Kernel) { k.Put(testkit.DeviceDir("mlx5_0"), "device/physfn/uevent") }},
 		"a stranger's netdev":      {netdev: "eth0", change: func(k *testkit.Kernel) { k.Remove(testkit.DeviceDir("mlx5_0") + "/device/net") }},
-		"a netdev without files":   {netdev: "eth0", change: func(k *testkit.Kernel) { k.Remove("sys/class/net/eth0/flags") }},
+		"a netdev that is elsewhere": {netdev: "eth0", change: func(k *testkit.Kernel) {
+			k.Sockets.Status.Set("1/1", testkit.Value(nldev.Status{State: 4, PhysicalState: 5}))
+			k.Put(mlx5Port, "gid_attrs/ndevs/0 eth0")
+		}},
+		"a netdev without files": {netdev: "eth0", change: func(k *testkit.Kernel) { k.Remove("sys/class/net/eth0/flags") }},
 	} {
 		t.Run(name, func(t *testing.T) {
 			k := slowPort(c.netdev)
@@ -265,6 +269,45 @@ func TestStatisticsAreReadEachTimeOnlyWhileTheyShowTrouble(t *testing.T) {
 	}
 }
 
+func TestTroubleInStatisticsIsFollowedThroughChangesOfTheLink(t *testing.T) {
+	for _, statistic := range []string{"rx_crc_errors_phy", "rx_prio3_pause_duration"} {
+		runSlowly(t, slowPort("eth0"), func(h slowHost) {
+			for i, state := range []uint8{1, 4} {
+				h.setStatistics("%s %d", statistic, (i+1)*5_000_000)
+				h.setState(state, "eth0")
+				h.Put("sys/class/net/eth0", fmt.Sprint("carrier_changes ", i+2))
+				h.after(10 * time.Second)
+			}
+			h.after(90 * time.Second)
+			h.wantReads(1, "ethtool/")
+		})
+	}
+}
+
+func TestEveryNetdevThatDecidesTheStateIsWatched(t *testing.T) {
+	for name, c := range map[string]struct{ files, netdevs []string }{
+		"a bond": {[]string{"bond0/bonding/mode 1", "bond0/lower_eth0", "bond0/lower_eth1", "eth0/master -> ../bond0"}, []string{"bond0", "eth0", "eth1"}},
+		"a team": {[]string{"eth0/master -> ../team0"}, []string{"team0", "eth0"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			k := slowPort("eth0")
+			k.Put("sys/class/net", c.files...)
+			for _, netdev := range c.netdevs {
+				k.Put("sys/class/net/"+netdev, "flags 0x1003", "carrier_changes 1")
+			}
+			runSlowly(t, k, func(h slowHost) {
+				for _, netdev := range c.netdevs {
+					h.after(time.Second)
+					h.wantReads(0, "port_status")
+					h.Put("sys/class/net/"+netdev, "carrier_changes 2")
+					h.after(time.Second)
+					h.wantReads(1, "port_status")
+				}
+			}, every(0))
+		})
+	}
+}
+
 func TestTrafficFromStatisticsIsNeverSlow(t *testing.T) {
 	k := slowPort("eth0")
 	k.Remove(mlx5Port + "/counters")
@@ -278,9 +321,13 @@ func TestTrafficFromStatisticsIsNeverSlow(t *testing.T) {
 func TestAHotSensorIsReadEachTime(t *testing.T) {
 	k := slowPort("")
 	k.Put(testkit.DeviceDir("mlx5_0"), "device/hwmon/hwmon0/temp1_input 101000")
+	for other := 2; other < 10; other++ {
+		k.Put(testkit.DeviceDir("mlx5_0"), fmt.Sprintf("device/hwmon/hwmon0/temp%d_input 50000", other))
+	}
 	runSlowly(t, k, func(h slowHost) {
+		h.after(time.Second)
 		h.Put(testkit.DeviceDir("mlx5_0"), "device/hwmon/hwmon0/temp1_input 106000")
-		h.after(time.Second, "device.temperature -> 106", "check.failing temperature -> 1")
+		h.after(time.Second, "device.temperature temp1 -> 106", "check.failing temperature -> 1")
 	})
 }
 

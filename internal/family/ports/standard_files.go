@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/otelrdma/otelrdma/internal/topology"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 )
 
@@ -157,8 +156,7 @@ func (f *standardFiles) isReadEveryTime(name string) bool {
 	case receivedDataFile, sentDataFile, "port_rcv_packets", "port_xmit_packets", "unicast_rcv_packets", "unicast_xmit_packets":
 		return true
 	case "port_xmit_wait":
-		layer, _ := f.kernelHost().Text(topology.PortDir(f.rdma.Name(), f.Number) + "/link_layer") // It asks no firmware.
-		return layer != "Ethernet"
+		return !f.isEthernet()
 	}
 	return false
 }

@@ -19,6 +19,33 @@ type lastStatistics struct {
 	values []ethtool.Statistic
 }
 
+// netdevKey names a netdev for as long as it is neither renamed nor made anew.
+type netdevKey struct {
+	name string
+	id   uint64
+}
+
+func (p *port) lastStatisticsOf(netdev netdevKey) *lastStatistics {
+	if p.lastStatistics[netdev] == nil {
+		if p.lastStatistics == nil {
+			p.lastStatistics = map[netdevKey]*lastStatistics{}
+		}
+		p.lastStatistics[netdev] = new(lastStatistics)
+	}
+	return p.lastStatistics[netdev]
+}
+
+// expireStatistics is called when a link has changed. It has the statistics of these netdevs read at once, and forgets
+// those of all others.
+func (p *port) expireStatistics(netdevs []string) {
+	for key, last := range p.lastStatistics {
+		last.expire()
+		if !slices.Contains(netdevs, key.name) || key.id != ethtool.ID(p.host, key.name) {
+			delete(p.lastStatistics, key)
+		}
+	}
+}
+
 // update takes the result of a call. After one that gave nothing of use, the next collection calls again.
 func (l *lastStatistics) update(slow *slowRounds, table statisticsTable, values []ethtool.Statistic) {
 	var known []ethtool.Statistic

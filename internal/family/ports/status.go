@@ -55,7 +55,7 @@ func (r *statusReader) read() (statusResult, error) {
 	r.watch()
 	r.netdevShowsFlaps.Store(len(r.mark) > 0 && !r.isInfiniBand())
 	r.timer.restart()
-	// The state may change a moment after the mark, so a change has it read until the link is quiet.
+	// Unless the state follows the netdev, it may change a moment after the mark. So it is read until the link is quiet.
 	r.slow.noteRead(&r.slowValue, markChanged)
 	return statusResult{Status: r.last, markChanged: markChanged}, r.lastErr
 }
@@ -143,8 +143,5 @@ func (r *statusReader) findNetdevs() []string {
 	if err != nil || !slices.ContainsFunc(carrier.Members, topology.DeviceFunction(h, r.rdma.Name()).HasNetdev) {
 		return nil
 	}
-	if carrier.IsBond() {
-		return append([]string{carrier.Name}, carrier.Members...)
-	}
-	return carrier.Members
+	return carrier.NetdevsThatDecideState(h)
 }

@@ -16,6 +16,7 @@ import (
 // plenty of both. top_errors_test.go lists those, and fails for a counter that is in neither list.
 
 // errorMetrics are the errors that have a metric of their own, other than mlx5's and the vendor-neutral ones.
+// With a slow interval, one of these that moves also has its netdev's statistics read every time.
 var errorMetrics = []string{
 	semconv.PortPrefix + "symbol_error",
 	semconv.PortPrefix + "link_error_recovery",

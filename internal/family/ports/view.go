@@ -83,6 +83,9 @@ func (v *view) read(out *collect.Output) error {
 	if v.Explain && v.isOwn() {
 		v.noteUnmatchedExclusions(out, devices)
 	}
+	if v.PeakPeriod > 0 && !v.Wants(v.metrics.peak, v.metrics.utilization) {
+		out.Note(errPeaksNotSelected)
+	}
 	changed := v.hasChanged(devices)
 	if changed {
 		v.update(devices)

@@ -9,7 +9,6 @@ import (
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/rates"
-	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -286,18 +285,25 @@ func (p port) markedState(findings []check.Finding) (string, family.Style) {
 }
 
 func (p port) state() string {
+	// These are values of enum ib_port_state in include/rdma/ib_verbs.h.
+	const (
+		initializing = 2
+		armed        = 3
+		active       = 4
+		recovering   = 5
+	)
 	state := p.Named(semconv.PortState).Total()
 	up := p.Named(semconv.PortUp).Total() // The essential preset has this, but not the state.
 	switch {
 	case !state.Known && !up.Known:
 		return "?"
-	case state.Value == rdma.StateActive || up.Value == 1:
+	case state.Value == active || up.Value == 1:
 		return stateUp
-	case state.Value == rdma.StateInit:
+	case state.Value == initializing:
 		return "INIT"
-	case state.Value == rdma.StateArmed:
+	case state.Value == armed:
 		return "ARMED"
-	case state.Value == rdma.StateActiveDefer:
+	case state.Value == recovering:
 		return "DEFER"
 	}
 	return stateDown
