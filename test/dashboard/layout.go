@@ -193,7 +193,7 @@ func historyRow() panel {
 		graph("ECN marks and notifications", "Marked packets received, and congestion notifications received.", "pps",
 			lines{portLegend + " marks", portLines("rdma_port_ecn_marks_total")},
 			lines{portLegend + " CNPs", portLines("rdma_port_cnp_packets_total", direction("receive"))}),
-		graph("Raw bit error rate", "Before FEC, over 15 minutes. Look for a link that is getting worse, or is far above its like.", "sci",
+		graph("Raw bit error rate", "Before FEC, over 15 minutes. Look for a link that is getting worse, or is far above the others.", "sci",
 			lines{portLegend + " {{network_interface_name}}", rawBitErrorLines()}),
 	)
 }

@@ -74,11 +74,11 @@ func withSwitchPorts(ports string) string {
 	return fmt.Sprintf(`%[1]s * on (%[2]s) group_right (state) (%[3]s or on (%[2]s) %[4]s)`, ports, port, neighbors, anyPort)
 }
 
-// slowPorts has the speed of the ports that are up, and are slower than their like or than they were.
+// slowPorts has the speed of the ports that are up, and are slower than others of their kind or than they were.
 func slowPorts() string {
 	slowerThanBefore := fmt.Sprintf(`%s < 8 * %s and %s == 1`, portBitsPerSecond(), highestSpeed(), portUp())
-	slowerThanItsLike := fmt.Sprintf(`%s and on (%s) %s`, portBitsPerSecond(), port, failing(`rdma_check_name="port_speed"`))
-	return physical(union(slowerThanBefore, slowerThanItsLike))
+	slowerThanItsKind := fmt.Sprintf(`%s and on (%s) %s`, portBitsPerSecond(), port, failing(`rdma_check_name="port_speed"`))
+	return physical(union(slowerThanBefore, slowerThanItsKind))
 }
 
 // portSpeeds has each port's speed, 0 for one that is down, and 1 for one that is up and has no speed.
