@@ -12,7 +12,7 @@ import (
 // BenchmarkSlowFirmware compares a whole collection of eight ports of the real driver with procfs's read of them, when
 // the firmware takes a millisecond for each command.
 func BenchmarkSlowFirmware(b *testing.B) {
-	const portCount, rounds = 8, 9
+	const portCount, rounds = 8, 7
 	for _, layer := range []guest.LinkLayer{guest.InfiniBand, guest.RoCE} {
 		b.Run(string(layer), func(b *testing.B) {
 			ports := guest.AddPorts(b, layer, portCount)
