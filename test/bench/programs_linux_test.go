@@ -118,7 +118,7 @@ func startExportingAgent(b *testing.B, name, protocol string, flags []string, va
 		return nil
 	})
 	variables = append(variables,
-		"OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_EXPORTER_OTLP_PROTOCOL=" + protocol,
+		"OTEL_EXPORTER_OTLP_ENDPOINT="+receiver.URL, "OTEL_EXPORTER_OTLP_PROTOCOL="+protocol,
 		"OTEL_METRIC_EXPORT_INTERVAL=1", "OTEL_EXPORTER_OTLP_TIMEOUT=0", "OTEL_METRIC_EXPORT_TIMEOUT=0")
 	pid := startProcess(b, variables, append([]string{"otelrdma", "run"}, flags...)...)
 	step := func(step chan struct{}) {
