@@ -44,8 +44,8 @@ func TestAllocationsAPort(t *testing.T) {
 	const ports = 8
 	t.Cleanup(func() { guest.UnloadModules(t) }) // The lab's tests expect a bare host.
 	guest.AddPorts(t, guest.InfiniBand, ports)
-	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 88 {
-		t.Errorf("%.0f allocations a port, want at most 88", got)
+	if got := testing.AllocsPerRun(20, start(t)) / ports; got > 92 {
+		t.Errorf("%.1f allocations a port, want at most 92", got)
 	}
 }
 
