@@ -22,7 +22,7 @@ type Access int
 const (
 	// Ordinary tasks wait while a Probe is stuck, or has failed late.
 	Ordinary Access = iota
-	// Probe tasks pass unless a Sample is stuck, or nobody would learn that the device answers again. They should share a Lane.
+	// Probe tasks pass unless a Sample is slow, or nobody would learn that the device answers again. They should share a Lane.
 	Probe
 	// Risky tasks harm the whole host if they hang, as a call does that holds the RTNL lock. They pass only after the
 	// device has answered in the running collection, and not while any of its reads is stuck or a Probe is slow.
@@ -43,8 +43,11 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 	if s.stuckAtGate(t, now) != nil {
 		return false
 	}
-	if gate == nil || access == Probe {
+	if gate == nil {
 		return true
+	}
+	if access == Probe {
+		return !s.hasSlowRead(gate, Sample, now)
 	}
 	if access == Ordinary {
 		return gate.lateFailure == nil || !gate.lateFailure.startedWith.Access.asksOnlyTheDevice()
@@ -55,12 +58,17 @@ func (s *Scheduler) mayPass(t *Task, now time.Time) bool {
 	if gate.lateFailure != nil || s.collection == 0 || gate.answeredIn != s.collection {
 		return false
 	}
-	for _, other := range s.running {
-		if other.startedWith.Gate == gate && other.startedWith.Access.asksOnlyTheDevice() && now.Sub(other.startedAt) >= slowAfter {
-			return false
+	return !s.hasSlowRead(gate, Probe, now) && !s.hasSlowRead(gate, Sample, now)
+}
+
+// hasSlowRead reports whether a read with an access has been running for long enough to be the first sign of a hang.
+func (s *Scheduler) hasSlowRead(gate *Gate, access Access, now time.Time) bool {
+	for _, t := range s.running {
+		if t.startedWith.Gate == gate && t.startedWith.Access == access && now.Sub(t.startedAt) >= slowAfter {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // stuckAtGate returns the stuck read, if there is one, that closes the task's gate to it.

@@ -95,7 +95,7 @@ func (sampler) Run() Outcome {
 	return Answered
 }
 
-func TestSamplesAndProbesKeepEachOtherOutOnlyIfStuck(t *testing.T) {
+func TestSamplesAndProbesKeepEachOtherOutOnlyIfTheyTakeLong(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSimulation(t)
 		gate := new(Gate)
@@ -108,10 +108,10 @@ func TestSamplesAndProbesKeepEachOtherOutOnlyIfStuck(t *testing.T) {
 		if waited := counters.started.Sub(s.began); waited != 0 {
 			t.Errorf("the collection's read waited %v for a sample that had just begun", waited)
 		}
-		time.Sleep(timeout / 2)
+		time.Sleep(slowAfter)
 		s.collect(timeout)
-		if waited := counters.started.Sub(s.began); waited != sampleTakes-timeout/2 {
-			t.Errorf("the collection's read began after %v, want after the sample that was stuck", waited)
+		if waited := counters.started.Sub(s.began); waited != sampleTakes-slowAfter {
+			t.Errorf("the collection's read began after %v, want after the slow sample", waited)
 		}
 
 		counters.hangs = true

@@ -113,6 +113,9 @@ func BenchmarkDemoRecording(b *testing.B) {
 	rds := guest.NewRDS(b, guest.AddressA, guest.AddressB, 0)
 	guest.RTRS(b, guest.AddressB, guest.AddressC)
 	guest.NFS(b, "/mnt/data", "")
+	target := guest.NewNVMeTarget(b)
+	target.Listen(guest.AddressB, 4420)
+	nvmeDisk := target.Connect("traddr="+guest.AddressB).Disk(b, 0)
 	spawn(b, systemdPod(podOne), "lab.test hold trainer mlx5_1 16 67108864")
 	spawn(b, systemdPod(podTwo), "lab.test hold loader rxe0 2 16777216")
 	host := &madeUpSDP{Kernel: host.OpenDirectory("/")}
@@ -135,6 +138,7 @@ func BenchmarkDemoRecording(b *testing.B) {
 				roce.port.SendFrames(1)
 				rds.Exchange(load/(cpu+1), 1000)
 				guest.Direct(b, guest.Disk, load/2, load/3, 4096)
+				guest.Direct(b, nvmeDisk, load/4, load/2, 4096)
 				guest.Direct(b, "/mnt/data/file", load/8, 2, block)
 			})
 		}

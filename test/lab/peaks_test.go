@@ -96,6 +96,7 @@ func TestASampleThatHangsCostsOneCommandAndItsOwnDevice(t *testing.T) {
 
 	stuck.Hang(guest.AllCommands)
 	guest.Until(t, "a sample is stuck", func() bool { return stuck.Waiting() > 0 })
+	time.Sleep(stuckDeadline) // Until then it may only be slow, and a collection would not keep away.
 	l.wantRTNLLeftAlone(stuck, ethtoolCalls)
 	stuck.ClearCommands()
 	l.awaitPoint("check.failing unresponsive mlx5_0")

@@ -97,7 +97,8 @@ func TestAnErrorThatMovesCostsItsCommandsUntilItIsQuiet(t *testing.T) {
 		l := startLibrary(t, onlyMLX5, instrument.WithSlowInterval(time.Minute))
 		setErrors := func(count int) {
 			infiniBand.Set("ib.symbol_error_counter=%d", count)
-			roce.Set("ieee.a_frame_check_sequence_errors=%d", count)
+			// A step of most other errors would make the driver send commands of its own.
+			roce.Set("phy_statistics.phy_symbol_errors=%d", count)
 		}
 		// A count of commands that is not given is that of a slow round.
 		collectAfter := func(pause time.Duration, errors, age int, commands ...int) {
@@ -105,7 +106,7 @@ func TestAnErrorThatMovesCostsItsCommandsUntilItIsQuiet(t *testing.T) {
 			time.Sleep(pause)
 			infiniBand.ClearCommands()
 			roce.ClearCommands()
-			l.collect(0).Want(t, lines("port.symbol_error mlx5_0 -> %d", errors), lines("port.phy.crc_errors -> %d", errors),
+			l.collect(0).Want(t, lines("port.symbol_error mlx5_0 -> %d", errors), lines("port.phy.pcs_symbol_errors mlx5_1 -> %d", errors),
 				lines("reader.age port mlx5_0 -> %d", age))
 			for i, port := range []*guest.Function{infiniBand, roce}[:len(commands)] {
 				if got := port.Commands(); got.Total() != commands[i] {
