@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 REPOSITORY = pathlib.Path(__file__).resolve().parent.parent
 COLUMNS = 80
-ROWS = 18
+ROWS = 20
 SECONDS = 22  # top runs this long before the capture, which is enough to fill its history.
 
 # These sizes are in pixels.

@@ -34,6 +34,7 @@ var errorKinds = []struct {
 	{"ENOTCONN", syscall.ENOTCONN},
 	{"ENXIO", syscall.ENXIO},
 	{"EOPNOTSUPP", syscall.EOPNOTSUPP},
+	{"EPROTONOSUPPORT", syscall.EPROTONOSUPPORT},
 	{"ETIMEDOUT", syscall.ETIMEDOUT},
 	{"forbidden", fault.ErrForbidden},
 	{"malformed", fault.ErrMalformed},
