@@ -55,10 +55,14 @@ func (t Tree) LinkName(path string) (string, error) {
 // LinkTarget returns all of a symbolic link's target. It is for questions, which decide what of it is recorded.
 func (t Tree) LinkTarget(path string) (string, error) {
 	target, err := os.Readlink(t.locate(path))
-	if err != nil {
-		return "", fs.ErrNotExist // Copying may also have turned the link into a directory.
+	if err == nil {
+		return filepath.ToSlash(target), nil
 	}
-	return filepath.ToSlash(target), nil
+	// Copying may have turned the link into a directory. Each system has an error of its own for that.
+	if info, statErr := os.Lstat(t.locate(path)); statErr == nil && info.Mode()&fs.ModeSymlink == 0 {
+		return "", fs.ErrNotExist
+	}
+	return "", withoutPath(err)
 }
 
 // withoutPath drops the path from an error.

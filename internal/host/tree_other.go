@@ -2,30 +2,51 @@
 
 package host
 
-import "os"
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"slices"
+)
 
 func readCopy(path string, buffer []byte, _ bool) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > MaxFileSize {
-		return nil, ErrTooLarge
-	}
-	content, err := os.ReadFile(path)
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	return append(buffer[:0], content...), nil
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxFileSize {
+		return nil, ErrTooLarge
+	}
+	// A device or a pipe states no size, and may have no end.
+	content := bytes.NewBuffer(buffer[:0])
+	if _, err := content.ReadFrom(io.LimitReader(file, MaxFileSize+1)); err != nil {
+		return nil, withoutPath(err)
+	}
+	if content.Len() > MaxFileSize {
+		return nil, ErrTooLarge
+	}
+	return content.Bytes(), nil
 }
 
 func listCopy(path string) ([]Entry, error) {
-	found, err := os.ReadDir(path)
+	dir, err := os.Open(path)
 	if err != nil {
 		return nil, withoutPath(err)
 	}
-	if len(found) > MaxEntries {
+	defer dir.Close()
+	names, err := dir.Readdirnames(MaxEntries + 1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, withoutPath(err)
+	}
+	if len(names) > MaxEntries {
 		return nil, ErrTooMany
 	}
-	entries := make([]Entry, len(found))
-	for i, entry := range found {
-		entries[i].Name = entry.Name()
+	slices.Sort(names)
+	entries := make([]Entry, len(names))
+	for i, name := range names {
+		entries[i].Name = name
 	}
 	return entries, nil
 }
