@@ -137,6 +137,20 @@ linters:
             - github.com/otelrdma/otelrdma/internal/produce
             - github.com/otelrdma/otelrdma/internal/starttime
             - github.com/otelrdma/otelrdma/internal/version
+        # The Gatherer needs Prometheus's data model, and of the SDK only the resource.
+        gather:
+          files: ["**/internal/gather/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/prometheus/client_model/go
+            - github.com/prometheus/otlptranslator
+            - go.opentelemetry.io/otel/attribute
+            - go.opentelemetry.io/otel/sdk/resource
+            - google.golang.org/protobuf/types/known/timestamppb
+            - github.com/otelrdma/otelrdma/semconv
+            - github.com/otelrdma/otelrdma/internal/collect
+            - github.com/otelrdma/otelrdma/internal/version
         # The agent and the receiver take their points straight from the engine.
         outputs:
           files: ["**/receiver/*.go", "**/internal/agent/**", "!$test"]
