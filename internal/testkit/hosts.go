@@ -4,9 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"net/netip"
-	"os"
-	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -179,42 +176,10 @@ func (k *Kernel) AddEveryFile() {
 	k.Write("proc/self/mountstats", "device proc mounted on /proc with fstype proc\n"+Mount("filer:/home", "/home", "vers=4.2", 100, 200))
 }
 
-// Repository returns the path of a file of this repository.
-func Repository(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", name)
-}
-
-// Capture returns the path of a capture of another project. Those are not ours to ship, so the test is skipped without them.
-func Capture(t testing.TB, name string) string {
-	t.Helper()
-	dir := os.Getenv("OTELRDMA_CAPTURES")
-	if dir == "" {
-		dir = Repository("../shared/captures")
-		if _, err := os.Stat(dir); err != nil {
-			t.Skip("no captures of other projects; set OTELRDMA_CAPTURES to their directory")
-		}
-	}
-	return filepath.Join(dir, name)
-}
-
 // EveryFile returns a tree that AddEveryFile has filled.
 func EveryFile(t testing.TB) string {
 	t.Helper()
 	k := NewKernel()
 	k.AddEveryFile()
 	return k.Tree(t, nil)
-}
-
-// Blocks returns the fenced blocks of one language in a Markdown file of this repository.
-func Blocks(t testing.TB, name, language string) (blocks []string) {
-	t.Helper()
-	content, err := os.ReadFile(Repository(name))
-	Must(t, err)
-	for i, part := range strings.Split(string(content), "```") {
-		if block, ok := strings.CutPrefix(part, language+"\n"); ok && i%2 == 1 {
-			blocks = append(blocks, block)
-		}
-	}
-	return blocks
 }

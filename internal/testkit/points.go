@@ -161,7 +161,7 @@ func appendNumbers[N int64 | float64](all Points, p snapshot.Point, points []met
 	for _, n := range points {
 		p.Attributes = n.Attributes
 		p.Float = float64(n.Value)
-		p.IsFloat = N(1)/2 != 0 // Integer division gives 0.
+		_, p.IsFloat = any(n.Value).(float64)
 		if !p.IsFloat {
 			p.Int = int64(n.Value)
 		}

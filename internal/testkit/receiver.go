@@ -28,7 +28,11 @@ func Must(t testing.TB, err error) {
 // Receiver opens an OTLP receiver on loopback until the test ends. It speaks gRPC unless options are given.
 func Receiver(t testing.TB, options ...sink.Options) *sink.Sink {
 	t.Helper()
-	receiver, err := sink.Start(append(options, sink.Options{})[0])
+	var chosen sink.Options
+	if len(options) > 0 {
+		chosen = options[0]
+	}
+	receiver, err := sink.Start(chosen)
 	Must(t, err)
 	t.Cleanup(receiver.Stop)
 	return receiver
