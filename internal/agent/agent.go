@@ -102,11 +102,11 @@ func (a *Agent) Run(ctx context.Context) error {
 		return err
 	}
 	defer engine.Close()
-	host, err := newResource(ctx, a.Node)
+	res, err := newResource(ctx, a.Node)
 	if err != nil {
 		return err
 	}
-	pushers, err := a.newPushers(engine, host)
+	pushers, err := a.newPushers(engine, res)
 	if err != nil {
 		return err
 	}
@@ -118,7 +118,7 @@ func (a *Agent) Run(ctx context.Context) error {
 		a.Log.Info(fmt.Sprintf("version %s exports to %s", version.Version, describeDestination()))
 	}
 	if web != nil {
-		web.addMetrics(engine, gather.Options{Resource: host, WithoutScopeLabels: a.WithoutScopeLabels, OnError: config.OnError})
+		web.addMetrics(engine, gather.Options{Resource: res, WithoutScopeLabels: a.WithoutScopeLabels, OnError: config.OnError})
 		a.Log.Info(fmt.Sprintf("version %s serves %s://%s/metrics", version.Version, web.protection.Scheme(), web.listener.Addr()))
 	}
 	ctx, stop := context.WithCancel(ctx)
@@ -163,21 +163,21 @@ func wait(ctx context.Context, web *server) error {
 	}
 }
 
-func (a *Agent) newPushers(engine *collect.Engine, host *resource.Resource) ([]*pusher, error) {
+func (a *Agent) newPushers(engine *collect.Engine, res *resource.Resource) ([]*pusher, error) {
 	var pushers []*pusher
 	if a.usesOTLP() {
 		exporter, err := newOTLPExporter(!a.Once, func(message string) { a.Log.Warn(message) })
 		if err != nil {
 			return nil, err
 		}
-		pushers = append(pushers, newPusher(engine, host, exporter, describeDestination(), a.Log))
+		pushers = append(pushers, newPusher(engine, res, exporter, describeDestination(), a.Log))
 	}
 	if exporterSelected(exporterConsole) {
 		exporter, err := stdoutmetric.New()
 		if err != nil {
 			return nil, err
 		}
-		pushers = append(pushers, newPusher(engine, host, exporter, "standard output", a.Log))
+		pushers = append(pushers, newPusher(engine, res, exporter, "standard output", a.Log))
 	}
 	return pushers, nil
 }

@@ -146,9 +146,9 @@ func newResource(ctx context.Context, node string) (*resource.Resource, error) {
 		attribute.String("service.version", version.Version),
 		attribute.String("service.instance.id", node),
 		attribute.String("host.name", node))
-	host, err := resource.New(ctx, resource.WithTelemetrySDK(), defaults, resource.WithFromEnv())
+	res, err := resource.New(ctx, resource.WithTelemetrySDK(), defaults, resource.WithFromEnv())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", resourceVariable, err)
 	}
-	return host, nil
+	return res, nil
 }

@@ -16,10 +16,10 @@ func NewLogger(out io.Writer, asJSON bool) *slog.Logger {
 	// The journal has a time for each line already.
 	omitTime := !asJSON && isJournal(out)
 	options := &slog.HandlerOptions{ReplaceAttr: func(_ []string, attribute slog.Attr) slog.Attr {
-		switch kind := attribute.Value.Kind(); {
-		case attribute.Key == slog.TimeKey && omitTime:
+		if attribute.Key == slog.TimeKey && omitTime {
 			return slog.Attr{}
-		case kind == slog.KindString || kind == slog.KindAny:
+		}
+		if kind := attribute.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
 			return slog.String(attribute.Key, oneSafeLine(attribute.Value.String()))
 		}
 		return attribute

@@ -130,7 +130,7 @@ func (e *otlpExporter) Shutdown(ctx context.Context) error { return e.stock.Shut
 // Probe sends an export without points, to see whether the endpoint takes it.
 func Probe(ctx context.Context, warn func(string)) error {
 	routeSDKMessages(warn)
-	host, err := newResource(ctx, "")
+	res, err := newResource(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -141,5 +141,5 @@ func Probe(ctx context.Context, warn func(string)) error {
 	defer exporter.Shutdown(ctx) //nolint:errcheck // The export's result is the answer.
 	ctx, cancel := context.WithTimeout(ctx, readerTimeout())
 	defer cancel()
-	return exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: host})
+	return exporter.Export(ctx, &metricdata.ResourceMetrics{Resource: res})
 }

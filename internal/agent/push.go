@@ -45,7 +45,7 @@ type pusher struct {
 	loggedAt time.Time // is when those failures were last logged
 }
 
-func newPusher(engine *collect.Engine, host *resource.Resource, exporter metric.Exporter, destination string, log *slog.Logger) *pusher {
+func newPusher(engine *collect.Engine, res *resource.Resource, exporter metric.Exporter, destination string, log *slog.Logger) *pusher {
 	producer := produce.New(engine, produce.Options{Temporality: exporter.Temporality})
 	reader := metric.NewPeriodicReader(exporter,
 		metric.WithProducer(producer),
@@ -56,7 +56,7 @@ func newPusher(engine *collect.Engine, host *resource.Resource, exporter metric.
 		destination: destination,
 		exporter:    exporter,
 		producer:    producer,
-		provider:    metric.NewMeterProvider(metric.WithReader(reader), metric.WithResource(host)),
+		provider:    metric.NewMeterProvider(metric.WithReader(reader), metric.WithResource(res)),
 		readTimeout: engine.Env().ReadTimeout,
 		log:         log,
 	}

@@ -47,11 +47,11 @@ func labelPairs(attributes attribute.Set, further []*dto.LabelPair) ([]*dto.Labe
 }
 
 // targetInfo returns the family that shows a resource, or nil if that is empty.
-func targetInfo(host *resource.Resource) (*dto.MetricFamily, error) {
-	if host.Len() == 0 {
+func targetInfo(res *resource.Resource) (*dto.MetricFamily, error) {
+	if res.Len() == 0 {
 		return nil, nil
 	}
-	pairs, err := labelPairs(*host.Set(), nil)
+	pairs, err := labelPairs(*res.Set(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("target_info is left out: %w", err)
 	}

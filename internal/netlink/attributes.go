@@ -19,17 +19,19 @@ type Attributes struct {
 	Kind  uint16
 	Value []byte
 
-	rest []byte
-	bad  *bool
+	rest      []byte
+	malformed *bool
 }
 
-// Parse returns the attributes in data. A malformed one sets bad, which nested runs share with the run around them,
+// Parse returns the attributes in data. One that cannot be parsed sets malformed, which nested runs share with the run around them,
 // so that a reply needs only one check at its end; see [MalformedIf].
-func Parse(data []byte, bad *bool) Attributes { return Attributes{rest: data, bad: bad} }
+func Parse(data []byte, malformed *bool) Attributes {
+	return Attributes{rest: data, malformed: malformed}
+}
 
 // Next steps to the next attribute.
 func (a *Attributes) Next() bool {
-	if len(a.rest) == 0 || *a.bad {
+	if len(a.rest) == 0 || *a.malformed {
 		return false
 	}
 	length := 0
@@ -37,7 +39,7 @@ func (a *Attributes) Next() bool {
 		length = int(binary.NativeEndian.Uint16(a.rest))
 	}
 	if length < attrHeaderSize || length > len(a.rest) {
-		*a.bad = true
+		*a.malformed = true
 		return false
 	}
 	// The flags are of no use, because the kernel sets NLA_F_NESTED on only some of its nests.
@@ -58,7 +60,7 @@ func (a *Attributes) Find(kind uint16) bool {
 }
 
 // Nested returns the attributes inside the current one.
-func (a *Attributes) Nested() Attributes { return Attributes{rest: a.Value, bad: a.bad} }
+func (a *Attributes) Nested() Attributes { return Attributes{rest: a.Value, malformed: a.malformed} }
 
 // Text returns the current value without its terminating NUL.
 func (a *Attributes) Text() []byte { return text.CString(a.Value) }
@@ -75,13 +77,13 @@ func (a *Attributes) Number() uint64 {
 	case 8:
 		return binary.NativeEndian.Uint64(a.Value)
 	}
-	*a.bad = true
+	*a.malformed = true
 	return 0
 }
 
-// MalformedIf returns ErrMalformed if bad is set, and otherwise nil.
-func MalformedIf(bad bool) error {
-	if bad {
+// MalformedIf returns ErrMalformed if malformed is set, and otherwise nil.
+func MalformedIf(malformed bool) error {
+	if malformed {
 		return ErrMalformed
 	}
 	return nil

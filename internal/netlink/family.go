@@ -40,9 +40,9 @@ func (f *Family) Ask(c *Conn, command uint8, mode Mode, attributes []byte, decod
 // (ctrl_getfamily in net/netlink/genetlink.c).
 func (f *Family) findID(c *Conn) error {
 	err := askGeneric(c, controllerID, commandGetFamily, Dump, nil, func(reply []byte) error {
-		var bad, matches bool
+		var malformed, matches bool
 		var id uint64
-		for a := Parse(reply, &bad); a.Next(); {
+		for a := Parse(reply, &malformed); a.Next(); {
 			switch a.Kind {
 			case attrFamilyID:
 				id = a.Number()
@@ -50,10 +50,10 @@ func (f *Family) findID(c *Conn) error {
 				matches = string(a.Text()) == f.Name
 			}
 		}
-		if matches && !bad {
+		if matches && !malformed {
 			f.id.Store(uint32(id))
 		}
-		return MalformedIf(bad)
+		return MalformedIf(malformed)
 	})
 	if err == nil && f.id.Load() == 0 {
 		return ErrNoFamily

@@ -53,7 +53,8 @@ func CString(field []byte) []byte {
 	return before
 }
 
-// Valid spells out the bytes that are not UTF-8, which OTLP refuses. Different names stay different.
+// Valid spells out the bytes that are not UTF-8, which OTLP refuses. Names that differ only in such bytes stay different.
+// Valid text is left as it is, so a name with the four characters \xff looks like one with that byte.
 func Valid(s string) string {
 	if utf8.ValidString(s) {
 		return s
