@@ -24,8 +24,8 @@ type controller struct {
 	namespaces []*namespace
 	// newOrigin is that of a namespace which was not in the last listing.
 	newOrigin series.Origin
-	// wasRead is set once a read has had it as a path.
-	wasRead bool
+	// hadChanceOfSearch is set once it has been a path in a read that could ask for a search.
+	hadChanceOfSearch bool
 
 	// outages counts the times that it was seen to go down. It may come back through another device.
 	outages int
@@ -113,6 +113,13 @@ func (c *controller) listNamespaces(h *host.Host) error {
 		}
 	}
 	return nil
+}
+
+// disownTraffic keeps what the path has carried so far out of any series that it begins later, on another device.
+func (c *controller) disownTraffic() {
+	for _, n := range c.namespaces {
+		n.origin = series.Unknown
+	}
 }
 
 // takeAnswer keeps the known place if a search that failed gives no reason to doubt it.

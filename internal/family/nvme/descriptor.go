@@ -15,6 +15,7 @@ import (
 const coverage = "The family `nvme` has each controller of the host that has reached its target over RDMA, but for those that serve discovery. " +
 	"A path's device is found by its connections, within one collection of its coming up, or five minutes if it has reconnected unseen. It keeps that device while it is down. " +
 	"A path has no device if it has been down since the collector started, or if it was connected without `--host-traddr` and other devices lead to the same target; `doctor` says which. " +
+	"No filter of devices leaves such a path out. The kernel counts no reconnects, so an outage between two collections does not show. " +
 	"The traffic is the block layer's, so it lacks passthrough commands, and stands still where `queue/iostats` is off."
 
 // Descriptor describes the family. It has no errors for top, since the kernel counts neither errors nor reconnects.

@@ -160,3 +160,45 @@ func TestAPathIsLeftOutWithItsDevice(t *testing.T) {
 		c.Log.Want(t)
 	}
 }
+
+func TestNoFilterHidesAPathWhoseDeviceIsNotKnown(t *testing.T) {
+	for _, filter := range []collect.Filter{{Include: []string{"mlx5_1"}}, {Exclude: []string{"mlx5_2"}}} {
+		k := newHost()
+		k.Put(nvme0, "state connecting")
+		c := testkit.NewCollector(t, k.AsLive(), func(c *collect.Config) {
+			c.Families.Include = []string{"nvme", "check"}
+			c.Devices = filter
+		})
+		c.Want("nvme.path.up -> 0", "check.failing nvme_path failed -> 1")
+		c.Log.Want(t, "RDMA device of nvme0: not known")
+	}
+}
+
+func TestWhatAnExcludedDeviceHasCarriedGoesToNoOther(t *testing.T) {
+	k := newHost()
+	c := testkit.NewCollector(t, k.AsLive(), onlyNVMe, func(c *collect.Config) { c.Devices.Exclude = []string{"mlx5_1"} })
+	c.Want("nvme.* -> none")
+	k.Put(nvme0, "state connecting")
+	k.SetNVMeConnections(1, "")
+	c.Want("nvme.* -> none")
+
+	k.Put(nvme0, "state live")
+	k.SetNVMeConnections(2, "192.0.2.2", target)
+	c.Want("nvme.path.requests mlx5_2 write -> 0")
+	k.SetNVMeTraffic("nvme0", "nvme0c0n1", 50, 104)
+	c.Want("nvme.path.requests mlx5_2 write -> 4")
+}
+
+func TestAPathThatComesUpDuringASearchKeepsItsTraffic(t *testing.T) {
+	k := newHost()
+	k.Hook("cm_routes/1/*", func() error {
+		k.Hook("cm_routes/1/*", nil)
+		k.AddNVMe("nvme1", scratch, "traddr=192.0.2.8,trsvcid=4420")
+		k.SetNVMeTraffic("nvme1", "nvme0c1n1", 0, 7)
+		k.SetNVMeConnections(2, "192.0.2.2", "192.0.2.8:4420")
+		return nil
+	})
+	c := testkit.NewCollector(t, k.AsLive(), onlyNVMe)
+	c.Points()
+	c.Want("nvme.path.requests nvme1 mlx5_2 write -> 7")
+}

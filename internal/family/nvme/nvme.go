@@ -78,17 +78,26 @@ func (r *reader) read(out *collect.Output) error {
 	}
 
 	// A read that has got answers is as a rule the second of its collection, and must not bring about a third.
-	if answers == nil && r.isSearchDue(paths, now) {
+	maySearch := answers == nil
+	if maySearch && r.isSearchDue(paths, now) {
 		r.locator.ask(controllers)
 	}
 	out.Child(r.locator.source)
 	for _, c := range paths {
-		if r.env.Devices.Allows(c.place.device) {
+		if r.isSelected(c) {
 			r.report(out, c)
+		} else {
+			c.disownTraffic()
 		}
-		c.wasRead = true
+		c.hadChanceOfSearch = c.hadChanceOfSearch || maySearch
 	}
 	return nil
+}
+
+// isSelected keeps a path whose device is not known, whatever the filter. To a command that has just started that is
+// every path which is down, and a check must not pass for lack of those.
+func (r *reader) isSelected(c *controller) bool {
+	return c.place == nowhere || r.env.Devices.Allows(c.place.device)
 }
 
 func (r *reader) listControllers() ([]*controller, error) {
@@ -132,7 +141,7 @@ func (r *reader) report(out *collect.Output, c *controller) {
 	}
 	// The search that a new path has brought about is followed by another read. What the path has counted so far must
 	// go into the series that have its device.
-	awaitsDevice := c.state == up && !c.wasRead
+	awaitsDevice := c.state == up && !c.hadChanceOfSearch
 	if r.env.Wants(r.io, r.requests) && !awaitsDevice {
 		r.reportTraffic(out, labels, c)
 	}
