@@ -817,13 +817,17 @@ groups:
             rdma_nvme_path_up and timestamp(rdma_nvme_path_up) > time() - 100
           )
       # The kernel removes a controller that has been down for ten minutes. Its alert then stays for an hour, or until the
-      # host is connected to that address again.
+      # host is connected to that address again. The rule also looks at its own past, for a path that is given up while
+      # the alert about its port stands in for its own: the path does not come back with the port.
       - record: rdma:nvme_path_down
         expr: |
           rdma:nvme_path_up == 0
           or (
             last_over_time(rdma:nvme_path_up[1h]) == 0
-            and on (cluster, instance, rdma_nvme_subsystem, rdma_nvme_controller) ALERTS{alertstate="firing", alertname="NVMePathDown"}
+            and on (cluster, instance, rdma_nvme_subsystem, rdma_nvme_controller) (
+              ALERTS{alertstate="firing", alertname="NVMePathDown"}
+              or (rdma:nvme_path_down and rdma:nvme_path_down offset 3m)
+            )
             unless on (cluster, instance, rdma_nvme_subsystem, server_address) rdma:nvme_path_up == 1
           )
       # For each path that is down, this is the number of those that its subsystem has left.
@@ -937,13 +941,14 @@ groups:
           runbook: docs/runbook.md#rdmaconnectionsunanswered
           runbook_url: https://github.com/otelrdma/otelrdma/blob/main/docs/runbook.md#rdmaconnectionsunanswered
       # Two hosts that call each other at once refuse one of the two requests, so a few rejections are usual.
+      # A port that sends no requests gets rejections too, from clients that give up their own.
       - alert: RDMAConnectionsRefused
         expr: |
           max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_io_direction, rdma_cm_message_type) (
             60 * rate(rdma_port_cm_messages_total{rdma_cm_message_type="rej", network_io_direction="receive"}[5m])
           ) > 1
           > max without (job, pod, otel_scope_name, otel_scope_schema_url, otel_scope_version, network_io_direction, rdma_cm_message_type) (
-            60 * rate(rdma_port_cm_messages_total{rdma_cm_message_type="req", network_io_direction="transmit"}[5m])
+            60 * rate(rdma_port_cm_messages_total{rdma_cm_message_type="req", network_io_direction="transmit"}[5m]) > 1
           ) / 2
           unless on (cluster, instance) rdma:reconnecting
           unless on (cluster, instance, rdma_device_name, rdma_port_number) rdma:port_down

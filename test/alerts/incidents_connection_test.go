@@ -48,6 +48,10 @@ func connectionIncidents() []incident {
 			14: keepAsking(100, 0, 10),
 		},
 	}, {
+		name:   "a server asks for nothing, and its clients give up their own requests",
+		setUp:  withCM,
+		script: script{10: keepAsking(0, 0, 12)},
+	}, {
 		name: "an NVMe target refuses the attempts to connect again",
 		setUp: func(h *host) {
 			withCM(h)

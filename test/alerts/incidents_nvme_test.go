@@ -34,9 +34,14 @@ func setFirstNVMePath(files ...string) func(*host) {
 
 func removeFirstNVMePath(h *host) { h.Remove(testkit.NVMeDir("nvme0")) }
 
+// firstNVMePathDown is the alert for a path that drops at minute 15.
 func firstNVMePathDown(severity string, left int) alert {
+	return firstNVMePathDownAt(17, severity, left)
+}
+
+func firstNVMePathDownAt(minute int, severity string, left int) alert {
 	return alert{
-		name: "NVMePathDown", severity: severity, at: 17, says: fmt.Sprintf("Paths that %s has left: %d.", nvmeSubsystem, left),
+		name: "NVMePathDown", severity: severity, at: minute, says: fmt.Sprintf("Paths that %s has left: %d.", nvmeSubsystem, left),
 		on: labels{"rdma_nvme_subsystem": nvmeSubsystem, "rdma_nvme_controller": "nvme0", "server_address": nvmeTarget(0)},
 	}
 }
@@ -76,6 +81,19 @@ func nvmeIncidents() []incident {
 			22: (*host).restartAgent,
 		},
 		want: []alert{portDown(0, 19)},
+	}, {
+		name:     "the kernel gives up an NVMe path while its cable is out, and the cable is put back",
+		hardware: twoCards,
+		setUp:    withTwoNVMePaths,
+		script: script{
+			5: func(h *host) {
+				h.port(0).loseLink()
+				drop(h)
+			},
+			15: removeFirstNVMePath,
+			20: func(h *host) { h.port(0).bringUp(400) },
+		},
+		want: []alert{portDown(0, 9).endingBy(31), firstNVMePathDownAt(22, warning, 1)},
 	}, {
 		name:   "an NVMe target grants no access",
 		setUp:  withOneNVMePath,
