@@ -16,7 +16,7 @@ func readerMetrics() []Metric {
 			"deadline (the collection ended before the source was read), panic or unreadable.", keys{ErrorTypeKey}},
 		{ReaderTime, Counter, "s", "", "Time spent reading.", nil},
 		{ReaderAge, Gauge, "s", "", "Age of the oldest value that is repeated, because no new one could be read or the slow interval has not passed. " +
-			"It is 0 if there is none. What is read only every five minutes in any case does not count.", nil},
+			"It is 0 if there is none. What is read seldom in any case, such as a speed or a quiet connection manager, does not count.", nil},
 		{ReaderDroppedSeries, UpDown, "{series}", "", "Series left out because an instrument is at its limit. Absent if none are.", nil},
 	}...)
 	return withEssential(metrics, ReaderUp)

@@ -150,6 +150,10 @@ func (c NVMeController) Disk(t testing.TB, index int) string {
 	// With multipath, nvme0c1n1 is reached through nvme0n1.
 	name := strings.Replace(filepath.Base(c.Namespaces()[index]), "c"+strings.TrimPrefix(string(c), "nvme")+"n", "n", 1)
 	disk := "/dev/" + name
+	// The kernel may look for partitions later, and that would be among the test's reads. Once it has begun, an open waits for it.
+	Until(t, "the kernel has begun to read the disk", func() bool {
+		return strings.Fields(ReadFile(t, c.Namespaces()[index]+"/stat"))[0] != "0"
+	})
 	Until(t, "the disk can be opened", func() bool {
 		file, err := os.Open(disk)
 		return err == nil && file.Close() == nil
