@@ -19,6 +19,7 @@ type Engine struct {
 	env       Env
 	kernel    host.Kernel
 	scheduler *schedule.Scheduler
+	createdAt time.Time
 	// closing is closed by Close.
 	closing chan struct{}
 
@@ -63,6 +64,7 @@ func New(config Config, families ...Family) (*Engine, error) {
 	e := &Engine{
 		kernel:    kernel,
 		scheduler: schedule.New(config.ReadTimeout),
+		createdAt: time.Now(),
 		closing:   make(chan struct{}),
 		sampled:   map[*schedule.Gate][]*sampling{},
 	}

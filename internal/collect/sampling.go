@@ -78,13 +78,12 @@ func (s *sampling) stop() {
 // sampleDevice samples the sources behind one gate, one after another, until there are none. Each device has a goroutine
 // of its own, so that one that hangs holds up no other.
 func (e *Engine) sampleDevice(gate *schedule.Gate) {
-	ticker := time.NewTicker(e.env.PeakPeriod)
-	defer ticker.Stop()
+	timer := time.NewTimer(e.untilNextPeriod(0))
+	defer timer.Stop()
 	var tasks []*schedule.Task
-	var restsUntil time.Time
 	for {
 		select {
-		case <-ticker.C:
+		case <-timer.C:
 		case <-e.closing:
 		}
 		tasks = e.sampleTasks(gate, tasks[:0])
@@ -92,16 +91,21 @@ func (e *Engine) sampleDevice(gate *schedule.Gate) {
 			return
 		}
 		began := time.Now()
-		if began.Before(restsUntil) {
-			continue
-		}
 		for _, task := range tasks {
 			// If the gate is closed, the next sample covers this one's time too.
 			e.scheduler.TryRun(task)
 		}
-		// However slow a firmware is, we leave it alone for half of the time.
-		restsUntil = time.Now().Add(time.Since(began))
+		// A slow firmware is left alone for half of the time. But a long hang must not cost as long again once it has ended.
+		pause := min(time.Since(began), e.env.ReadTimeout)
+		timer.Reset(e.untilNextPeriod(pause))
 	}
+}
+
+// untilNextPeriod returns how long it is until the first period that begins after a pause. All devices have the same
+// periods, so that the process wakes up once for all of them.
+func (e *Engine) untilNextPeriod(pause time.Duration) time.Duration {
+	period := e.env.PeakPeriod
+	return pause + period - (time.Since(e.createdAt)+pause)%period
 }
 
 // sampleTasks appends the tasks behind a gate. If there are none, the caller must end.

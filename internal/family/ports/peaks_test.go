@@ -1,6 +1,7 @@
 package ports_test
 
 import (
+	"bytes"
 	"fmt"
 	"runtime"
 	"slices"
@@ -28,8 +29,8 @@ func sentData(device string) string { return testkit.PortDir(device) + "/counter
 func sendFor(k *testkit.Kernel, device string, bytesPerSecond int64, length time.Duration) {
 	began := time.Now()
 	k.Hook(sentData(device), func() error {
-		bytes := bytesPerSecond / 1000 * min(time.Since(began), length).Milliseconds()
-		k.Write(sentData(device), fmt.Sprint(1000+bytes/4))
+		sent := bytesPerSecond / 1000 * min(time.Since(began), length).Milliseconds()
+		k.Write(sentData(device), fmt.Sprint(1000+sent/4))
 		return nil
 	})
 }
@@ -126,8 +127,9 @@ func TestADeviceWithAStuckSampleIsLeftAloneUnderANewName(t *testing.T) {
 		c.Want("reader.up renamed -> 0")
 		wantReads(t, k, "renamed/ports/1/counters/", 0)
 		release()
+		synctest.Wait()
 		c.Points()
-		time.Sleep(time.Second)
+		time.Sleep(3 * time.Second)
 		c.Want("port.io.peak renamed transmit -> 0")
 	})
 }
@@ -176,9 +178,9 @@ func TestASlowFirmwareIsLeftAloneHalfOfTheTimeAndShowsNoPeak(t *testing.T) {
 			}
 			return nil
 		})
-		time.Sleep(8 * time.Second)
+		time.Sleep(9 * time.Second)
 		if got := reads.Load(); got != 100 {
-			t.Errorf("%d reads, want one in 80 ms", got)
+			t.Errorf("%d reads, want one in 90 ms: the read, as long a pause, and the rest of that period", got)
 		}
 		c.Want("port.io.peak mlx5_0 transmit -> 1250000000", "reader.up mlx5_0 -> 1")
 		k.Hook(sentData("mlx5_0"), nil)
@@ -288,16 +290,16 @@ func TestADeviceThatIsMadeAnewGoesOnCountingAndOneThatIsGoneLeavesNothing(t *tes
 		k.Remove(testkit.DeviceDir("mlx5_0"))
 		k.AddMLX5("mlx5_0")
 		c.Points()
-		time.Sleep(time.Second + peakPeriod/2)
+		time.Sleep(time.Second)
 		c.Want("port.utilization.samples mlx5_0 transmit -> 198")
 
-		synctest.Wait()
-		goroutines := runtime.NumGoroutine()
 		k.Remove(testkit.DeviceDir("mlx5_0"))
 		time.Sleep(time.Second)
 		c.Want("port.utilization mlx5_0 -> none")
-		if now := runtime.NumGoroutine(); now >= goroutines {
-			t.Errorf("there were %d goroutines, and now there are %d", goroutines, now)
+		stacks := make([]byte, 1<<20)
+		stacks = stacks[:runtime.Stack(stacks, true)]
+		if count := bytes.Count(stacks, []byte(".sampleDevice(")); count != 1 {
+			t.Errorf("%d goroutines take samples, want that of mlx5_1", count)
 		}
 		c.Log.Want(t)
 	})
