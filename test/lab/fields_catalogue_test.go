@@ -123,7 +123,7 @@ func TestEveryMetricAppearsOrTheManualSaysWhoHasIt(t *testing.T) {
 	var points testkit.Points
 	guest.Until(t, "the owners and the peaks have been read, which is done in the background", func() bool {
 		points = a.next()
-		return len(points.Select("owner.* "+port.Device())) > 0 && len(points.Select("port.utilization")) > 0
+		return len(points.Select("owner.* "+port.Device())) > 0 && len(points.Select("port.io.peak")) > 0
 	})
 
 	lacking := map[string]bool{}

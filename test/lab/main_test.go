@@ -164,7 +164,11 @@ func startAgent(t *testing.T, script string) *agent {
 	receiver, err := sink.Start(sink.Options{})
 	guest.Must(t, err)
 	a := &agent{Sink: receiver, t: t, command: exec.Command("/bin/sh", "-c", "exec env "+script)}
-	a.command.Env = []string{"PATH=/bin", "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_METRIC_EXPORT_INTERVAL=500", "OTELRDMA_READ_TIMEOUT=10s"}
+	a.command.Env = []string{
+		"PATH=/bin", "OTEL_EXPORTER_OTLP_ENDPOINT=" + receiver.URL, "OTEL_METRIC_EXPORT_INTERVAL=500", "OTELRDMA_READ_TIMEOUT=10s",
+		// The tests take each request for a whole collection, however many ports there are.
+		"OTEL_METRIC_EXPORT_MAX_BATCH_SIZE=0",
+	}
 	a.command.Stderr = &a.log
 	guest.Must(t, a.command.Start())
 	t.Cleanup(func() {
