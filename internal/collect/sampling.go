@@ -18,8 +18,7 @@ const maxSampleFailures = 2
 // Samples reports whether the sources that ask for it are sampled. The moments of a recording are too far apart for
 // that, and a command that reads once would not wait for any.
 func (e *Env) Samples() bool {
-	_, isRecording := host.Of(e.Host).Kernel().(host.Player)
-	return e.PeakPeriod > 0 && !e.OneShot && !isRecording
+	return e.PeakPeriod > 0 && !e.OneShot && !host.Of(e.Host).IsRecording()
 }
 
 // sampling is the state of one source that has asked to be sampled. The engine's lock guards the fields that change.

@@ -3,6 +3,7 @@ package host
 import (
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/otelrdma/otelrdma/internal/fault"
 	"github.com/otelrdma/otelrdma/internal/redact"
@@ -43,6 +44,19 @@ func (h *Host) IsLive() bool {
 	}
 	_, live := k.(keeper)
 	return live
+}
+
+// IsRecording reports whether a recording is played.
+func (h *Host) IsRecording() bool {
+	_, isRecording := h.kernel.(Player)
+	return isRecording
+}
+
+// IsDue reports whether something that is read only once in an interval is to be read now. A zero lastRead stands for
+// never. It is always true for a recording or a copy of sysfs: reading those costs the firmware nothing, and the next
+// moment of a recording may have been taken much later.
+func (h *Host) IsDue(lastRead, now time.Time, interval time.Duration) bool {
+	return lastRead.IsZero() || now.Sub(lastRead) >= interval || !h.IsLive()
 }
 
 // RunsCurrentKernel reports whether Linux 6 or later is read live, and returns its release. The kernel cannot change

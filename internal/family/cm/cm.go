@@ -122,15 +122,10 @@ func (r *reader) setDevices(listing []host.Entry) {
 // isSearchDue notices at once that ib_cm has been loaded, except on virtual functions, of which there may be hundreds.
 // It tries only the first port, since an embedded switch has as many.
 func (r *reader) isSearchDue(d *device, now time.Time) bool {
-	if r.hasPassed(idleInterval, d.searchedAt, now) {
+	if r.host.IsDue(d.searchedAt, now, idleInterval) {
 		return true
 	}
 	return len(d.ports) == 0 && !d.virtual && r.host.Exists(d.portsDir()+"/1/"+sentDir)
-}
-
-// hasPassed is always true for a recording or a copy of sysfs, whose next moment may have been taken much later.
-func (r *reader) hasPassed(interval time.Duration, since, now time.Time) bool {
-	return since.IsZero() || now.Sub(since) >= interval || !r.host.IsLive()
 }
 
 func (d *device) portsDir() string { return topology.DeviceClass + "/" + d.Name + "/ports" }

@@ -67,7 +67,7 @@ func (r *reader) update(p *port, now time.Time) {
 	if p.isIdle() {
 		interval = idleInterval
 	}
-	isDue := p.moving || r.hasPassed(interval, p.readAt, now)
+	isDue := p.moving || r.host.IsDue(p.readAt, now, interval)
 	isUnusedFunction := p.device.virtual && !p.hasValues
 	if isUnusedFunction && !isDue {
 		return

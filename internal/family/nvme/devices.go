@@ -50,10 +50,9 @@ func deviceID(h *host.Host, name string) uint64 {
 	return id
 }
 
-// isSearchDue is always true for a recording, whose next moment may have been taken much later.
 func (r *reader) isSearchDue(paths []*controller, now time.Time) bool {
 	return slices.ContainsFunc(paths, func(c *controller) bool {
-		isOld := c.searchedAt.IsZero() || now.Sub(c.searchedAt) >= searchInterval || !r.host.IsLive()
+		isOld := r.host.IsDue(c.searchedAt, now, searchInterval)
 		return c.state == up && (isOld || !c.place.isIntact(r.host))
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/otelrdma/otelrdma/internal/burst"
 	"github.com/otelrdma/otelrdma/internal/collect"
 	"github.com/otelrdma/otelrdma/internal/fault"
-	"github.com/otelrdma/otelrdma/internal/host"
 	"github.com/otelrdma/otelrdma/internal/series"
 	"github.com/otelrdma/otelrdma/readers/rdma"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -51,7 +50,7 @@ func (p *port) newPeakReader() *peakReader {
 // report gives what the samples have shown, and has them go on. It does neither unless the device has just answered
 // for some of the port's counters.
 func (r *peakReader) report(out *collect.Output, portLabels *collect.Labels, standard, hardware readResult) {
-	if _, isRecording := r.kernelHost().Kernel().(host.Player); isRecording {
+	if r.kernelHost().IsRecording() {
 		out.Note(errNoPeaksInRecording)
 		return
 	}

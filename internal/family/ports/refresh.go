@@ -14,12 +14,8 @@ type refreshTimer struct {
 	lastRead time.Time
 }
 
-// isDue is always true for a recording or a copy of sysfs. Reading those costs the firmware nothing, and the next
-// moment of a recording may have been taken much later.
-func (t *refreshTimer) isDue(h *host.Host) bool { return t.isOlderThan(h, refreshInterval) }
-
-func (t *refreshTimer) isOlderThan(h *host.Host, interval time.Duration) bool {
-	return t.lastRead.IsZero() || time.Since(t.lastRead) >= interval || !h.IsLive()
+func (t *refreshTimer) isDue(h *host.Host) bool {
+	return h.IsDue(t.lastRead, time.Now(), refreshInterval)
 }
 
 // restart notes that the value is being read now.
@@ -34,7 +30,7 @@ func (s *shared) costlyRefreshInterval() time.Duration { return max(refreshInter
 
 // isCostlyRefreshDue is [refreshTimer.isDue] for such a value.
 func (v *view) isCostlyRefreshDue(t *refreshTimer) bool {
-	return t.isOlderThan(v.kernelHost(), v.costlyRefreshInterval())
+	return v.kernelHost().IsDue(t.lastRead, time.Now(), v.costlyRefreshInterval())
 }
 
 // savesCommands reports whether a value may be worked out from others, in place of asking the firmware for it. A command

@@ -5,7 +5,7 @@ import "github.com/otelrdma/otelrdma/internal/collect"
 // readSeldom makes a source read at once and then every five minutes. Its values stand in between, and so does a failure.
 // To have it read sooner, as when the link has changed, its parent makes a new one with the same key.
 //
-// A recording or a copy of sysfs is read at every collection, for the reasons given at [refreshTimer.isDue].
+// A recording or a copy of sysfs is read at every collection, for the reasons given at the host's IsDue.
 func (v *view) readSeldom(source *collect.Source) *collect.Source {
 	if v.kernelHost().IsLive() {
 		source.Schedule.Interval = v.costlyRefreshInterval()

@@ -22,7 +22,7 @@ type slowRounds struct {
 
 // slowIntervalOf returns 0 for a recording, whose next moment may have been taken much later.
 func slowIntervalOf(env *collect.Env) time.Duration {
-	if _, isRecording := host.Of(env.Host).Kernel().(host.Player); isRecording {
+	if host.Of(env.Host).IsRecording() {
 		return 0
 	}
 	return env.SlowInterval

@@ -56,8 +56,7 @@ func (c *Cache) Lookup(h *host.Host, podUID, containerID string) (Names, error) 
 
 	isComplete := e.names.Pod != "" && (e.names.Container != "" || containerID == "")
 	// The next moment of a recording may have been taken much later, however fast it is played.
-	_, isReplay := h.Kernel().(host.Player)
-	if !isComplete && (isReplay || !now.Before(e.retryAt)) {
+	if !isComplete && (h.IsRecording() || !now.Before(e.retryAt)) {
 		e.search(h, key)
 		e.retryWait = min(max(2*e.retryWait, firstRetry), longestRetry)
 		e.retryAt = now.Add(e.retryWait)
