@@ -59,7 +59,7 @@ func (n *node) assess(c *collection, now time.Time) {
 		n.noteWithheld()
 	}
 	failing := blocked || n.failure != nil
-	isStuckItself := n.owns(standing.Blocker) && !n.source.WaitsForOthers
+	isStuckItself := n.owns(standing.Blocker) && !n.source.Schedule.WaitsForOthers
 	if failing && (!n.source.Secondary || isStuckItself) {
 		h.down = true
 	}
@@ -91,7 +91,7 @@ func (n *node) assessDispensable(standing schedule.Standing) {
 // asksOnlyItsDevice reports whether nothing but the source's device can make its read take long.
 func (n *node) asksOnlyItsDevice() bool {
 	s := n.source
-	return s.Device != "" && !s.WaitsForOthers && s.Schedule.Access != schedule.Risky && !s.Schedule.Background
+	return s.Device != "" && !s.Schedule.WaitsForOthers && s.Schedule.Access != schedule.Risky && !s.Schedule.Background
 }
 
 // hasSomethingToLose is false for a source that was absent and gave no value. To skip it once costs nothing that is known.

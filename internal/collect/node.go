@@ -57,7 +57,6 @@ func (e *Engine) newNode(parent *node, source *Source) *node {
 
 func (e *Engine) scheduleOf(source *Source) schedule.Settings {
 	settings := source.Schedule
-	settings.WaitsForOthers = source.WaitsForOthers
 	// If no later collection comes to use the result, this one has to wait for it.
 	settings.Background = settings.Background && !e.env.OneShot
 	return settings

@@ -35,11 +35,9 @@ type Source struct {
 	Schedule schedule.Settings
 
 	// Secondary says that the source gives only a small part of its reader's values. If it fails or has to wait,
-	// that is reported and counted, but the reader stays up. Only a read of its own that is stuck takes it down.
+	// that is reported and counted, but the reader stays up. Only a read of its own that is stuck takes it down, and not
+	// even that if its Schedule says that it waits for others.
 	Secondary bool
-	// WaitsForOthers says that its read takes a lock that something else than its device may hold. If it is stuck, the
-	// device is not blamed, and the reader of a Secondary source stays up.
-	WaitsForOthers bool
 	// Dispensable says that it has no values, and only finds a detail of another source's. If it is stuck, that is
 	// reported and counted, but its reader is neither down nor cut off.
 	Dispensable bool

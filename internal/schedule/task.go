@@ -52,7 +52,8 @@ type Settings struct {
 	// Gate is shared by the tasks that ask one device, and Access says how this one passes it. Gate may be nil.
 	Gate   *Gate
 	Access Access
-	// WaitsForOthers says that the read takes a lock that something else than its device may hold.
+	// WaitsForOthers says that the read takes a lock that something else than its device may hold. If it is stuck, the
+	// device is not blamed.
 	WaitsForOthers bool
 	// Background means that a collection waits only briefly for the task. Its result serves a later collection.
 	Background bool

@@ -48,7 +48,7 @@ func (p *port) newLink(access schedule.Access) *collect.Source {
 	r.statusReader = statusReader{port: p, reader: r.reader}
 	settings := schedule.Settings{Lane: &p.lanes.link, Gate: &p.lanes.gate, Access: access}
 	source := p.newPortSource("state", settings, r.read)
-	source.WaitsForOthers = p.driver != mlx5 // mlx5 takes no lock for it, so only its firmware can hold the read up.
+	source.Schedule.WaitsForOthers = p.driver != mlx5 // mlx5 takes no lock for it, so only its firmware can hold the read up.
 	source.Close = r.close
 	return source
 }

@@ -59,7 +59,7 @@ func (r *linkReader) addInfiniBandNeighbor(out *collect.Output) {
 		settings := schedule.Settings{Rank: schedule.Second, Lane: &r.lanes.neighbors, Gate: &r.lanes.gate, Background: true}
 		source := r.newPortSource("neighbor", settings, r.readInfiniBandNeighbor)
 		source.Secondary = true
-		source.WaitsForOthers = true
+		source.Schedule.WaitsForOthers = true
 		r.neighbors.infiniBand = source
 	}
 	if r.neighbors.infiniBand != nil {

@@ -58,7 +58,7 @@ func (p *port) newLLDPReader(netdev string) *lldpReader {
 	}
 	r.source = p.newSource(r.subject(), schedule.Settings{Rank: schedule.Second}, r.read)
 	r.source.Secondary = true
-	r.source.WaitsForOthers = true
+	r.source.Schedule.WaitsForOthers = true
 	r.source.Close = func() { neighbor.StopListening(p.kernelHost(), r.member) }
 	return r
 }
@@ -100,7 +100,7 @@ func (r *lldpReader) newOpener() *collect.Source {
 		out.RepeatParent()
 		return nil
 	})
-	source.WaitsForOthers = true
+	source.Schedule.WaitsForOthers = true
 	source.Schedule.Interval = refreshInterval
 	return source
 }

@@ -25,7 +25,7 @@ func (d *device) newReporters(pciAddress string) *collect.Source {
 	r := &reportersReader{device: d, pciAddress: pciAddress}
 	source := d.newSource("health reporters", schedule.Settings{Lane: &d.lanes.devlink}, r.read)
 	source.Secondary = true
-	source.WaitsForOthers = true
+	source.Schedule.WaitsForOthers = true
 	return source
 }
 
