@@ -26,12 +26,16 @@ type family struct {
 	kind       dto.MetricType
 }
 
-func newFamily(m *collect.Metric) *family {
-	kind := kinds[m.Kind]
+// Name returns a metric's name in Prometheus, under the exporters' default translation.
+func Name(m semconv.Metric) string {
 	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
 	// Build fails only for an empty name, which the catalogue's own test rules out.
-	name, _ := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kind.naming})
-	return &family{name: name, help: m.Description, kind: kind.shown}
+	name, _ := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: kinds[m.Kind].naming})
+	return name
+}
+
+func newFamily(m *collect.Metric) *family {
+	return &family{name: Name(m.Metric), help: m.Description, kind: kinds[m.Kind].shown}
 }
 
 func (f *family) empty() *dto.MetricFamily {

@@ -6,27 +6,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/prometheus/otlptranslator"
 	"go.opentelemetry.io/otel/attribute"
 
 	"github.com/otelrdma/otelrdma/internal/family"
 	"github.com/otelrdma/otelrdma/internal/family/families"
+	"github.com/otelrdma/otelrdma/internal/gather"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
-// PrometheusName returns a metric's name under the exporters' default translation.
-func PrometheusName(m semconv.Metric) string {
-	types := map[semconv.Kind]otlptranslator.MetricType{
-		semconv.Counter:   otlptranslator.MetricTypeMonotonicCounter,
-		semconv.UpDown:    otlptranslator.MetricTypeNonMonotonicCounter,
-		semconv.Gauge:     otlptranslator.MetricTypeGauge,
-		semconv.Histogram: otlptranslator.MetricTypeHistogram,
-	}
-	namer := otlptranslator.NewMetricNamer("", otlptranslator.UnderscoreEscapingWithSuffixes)
-	// Build fails only for an empty name, which the catalogue's own test rules out.
-	name, _ := namer.Build(otlptranslator.Metric{Name: m.Name, Unit: m.Unit, Type: types[m.Kind]})
-	return name
-}
+// PrometheusName returns the name under which the manual lists a metric for Prometheus.
+func PrometheusName(m semconv.Metric) string { return gather.Name(m) }
 
 //go:embed metrics.tmpl
 var introduction string
