@@ -1,8 +1,6 @@
 package nvme
 
 import (
-	"slices"
-
 	"github.com/otelrdma/otelrdma/internal/check"
 	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/semconv"
@@ -16,18 +14,13 @@ var checks = check.Table{
 // checkPaths only warns while a subsystem has another path, since its I/O goes on.
 func checkPaths(s *check.Snapshot, r check.Reporter) {
 	const remedy = "see whether the target is up and offers the subsystem at that address; the kernel's log says why it cannot connect"
-	paths := s.Points(semconv.NVMePathUp)
-	for _, dead := range paths {
-		if dead.Int != 0 {
-			continue
-		}
+	for _, dead := range s.DownPaths(semconv.NVMePathUp, semconv.NVMeSubsystemKey) {
 		subsystem := dead.Attribute(semconv.NVMeSubsystemKey)
 		path := dead.Attribute(semconv.NVMeControllerKey) + " to " + dead.Attribute(semconv.ServerAddressKey)
-		isOtherPath := func(p snapshot.Point) bool { return p.Int != 0 && p.Attribute(semconv.NVMeSubsystemKey) == subsystem }
-		if slices.ContainsFunc(paths, isOtherPath) {
-			r.Report(check.Warning, check.PlaceOf(&dead), remedy, "NVMe path %s is down; %s has another", path, subsystem)
+		if dead.HasOther {
+			r.Report(check.Warning, check.PlaceOf(&dead.Point), remedy, "NVMe path %s is down; %s has another", path, subsystem)
 		} else {
-			r.Report(check.Failed, check.PlaceOf(&dead), remedy, "NVMe path %s is down, and %s has none left", path, subsystem)
+			r.Report(check.Failed, check.PlaceOf(&dead.Point), remedy, "NVMe path %s is down, and %s has none left", path, subsystem)
 		}
 	}
 }

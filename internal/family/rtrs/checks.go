@@ -1,10 +1,7 @@
 package rtrs
 
 import (
-	"slices"
-
 	"github.com/otelrdma/otelrdma/internal/check"
-	"github.com/otelrdma/otelrdma/internal/snapshot"
 	"github.com/otelrdma/otelrdma/semconv"
 )
 
@@ -13,18 +10,13 @@ var checks = check.Table{{Name: "rtrs_path", Needs: []string{semconv.RTRSPathUp}
 // checkPaths only warns while a session has another path, since its I/O goes on.
 func checkPaths(s *check.Snapshot, r check.Reporter) {
 	const remedy = "see whether the server is up and the path's addresses reach each other; the kernel's log says why it cannot connect"
-	paths := s.Points(semconv.RTRSPathUp)
-	for _, dead := range paths {
-		if dead.Int != 0 {
-			continue
-		}
+	for _, dead := range s.DownPaths(semconv.RTRSPathUp, semconv.RTRSSessionKey) {
 		session := dead.Attribute(semconv.RTRSSessionKey)
 		path := dead.Attribute(semconv.RTRSPathKey)
-		carriesSession := func(p snapshot.Point) bool { return p.Int != 0 && p.Attribute(semconv.RTRSSessionKey) == session }
-		if slices.ContainsFunc(paths, carriesSession) {
-			r.Report(check.Warning, check.PlaceOf(&dead), remedy, "RTRS session %s has lost its path %s", session, path)
+		if dead.HasOther {
+			r.Report(check.Warning, check.PlaceOf(&dead.Point), remedy, "RTRS session %s has lost its path %s", session, path)
 		} else {
-			r.Report(check.Failed, check.PlaceOf(&dead), remedy, "RTRS session %s has no path left: %s is down", session, path)
+			r.Report(check.Failed, check.PlaceOf(&dead.Point), remedy, "RTRS session %s has no path left: %s is down", session, path)
 		}
 	}
 }
